@@ -15,9 +15,7 @@ Interval = Literal["confidence", "prediction"]
 
 
 class Result(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
-    )
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
 
 
 class Notice(Result):
@@ -37,7 +35,7 @@ class Input(Result):
 
     name: str
     type: ColumnType
-    role: Literal["feature", "offset", "exposure"] = "feature"
+    role: Literal["feature", "offset", "exposure", "target", "weights"] = "feature"
     range: tuple[float, float] | tuple[str, str] | None = None
     """The training range; ISO 8601 for dates."""
     categories: list[str] | None = None
@@ -177,7 +175,7 @@ class Curve(Result):
     levels: list[LevelShare]
     """Each level's share. They sum to `y`."""
     density: list[float]
-    """The share of training rows in a category, or per step of `x` around each point."""
+    """The share of training rows in a category, or within a fortieth of the range around each `x`."""
     missing: MissingEffect | None = None
 
 

@@ -23,9 +23,7 @@ Level = Annotated[int, Field(ge=0, le=FINEST_LEVEL)]
 
 
 class Part(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
-    )
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
 
 
 class TermSpec(Part):

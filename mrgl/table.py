@@ -113,7 +113,7 @@ def _as_column(name: str, cells: Any) -> Column:
 def _column_of_objects(name: str, cells: list[Any]) -> Column:
     cells = [None if _is_missing(cell) else cell for cell in cells]
     kinds = set(map(type, cells)) - {type(None)}
-    if all(issubclass(kind, Real) and kind is not bool or kind.__name__ == "Decimal" for kind in kinds):
+    if all((issubclass(kind, Real) and kind is not bool) or kind.__name__ == "Decimal" for kind in kinds):
         return Column("number", np.array(cells, dtype=np.float64))
     if all(issubclass(kind, date | np.datetime64) for kind in kinds):
         return Column("date", np.array([np.nan if cell is None else _seconds(cell) for cell in cells]))

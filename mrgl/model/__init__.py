@@ -1,0 +1,1 @@
+"""The fitted model: its file, predictions, curves and summary."""

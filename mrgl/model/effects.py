@@ -1,0 +1,62 @@
+"""Evaluate one column's effect: its values, its polynomial pieces and its posterior spread."""
+
+import numpy as np
+
+from mrgl.arrays import FloatArray
+from mrgl.model.document import Effect, Term, Uncertainty
+from mrgl.terms.bases import SplineBasis, StepBasis
+from mrgl.terms.bsplines import blossom, pad
+
+BEZIER_TO_POWERS = np.array([[1, 0, 0, 0], [-3, 3, 0, 0], [3, -6, 3, 0], [-1, 3, -3, 1]])
+
+
+def slot_values(effect: Effect) -> FloatArray:
+    """The coefficients summed over the levels. The last is the effect of a missing cell."""
+    values: FloatArray = np.sum(effect.coefficients, axis=0)
+    return values
+
+
+def polynomial_pieces(effect: Effect) -> FloatArray:
+    """A spline or Haar effect on each knot interval, as (4, intervals) factors of 1, t, t² and t³.
+
+    t runs from 0 to 1 across the interval.
+    """
+    values, basis = slot_values(effect), effect.basis
+    if isinstance(basis, StepBasis):
+        return np.pad(values[None, :-1], ((0, 3), (0, 0)))
+    assert isinstance(basis, SplineBasis)
+    knots = np.array(basis.knots)
+    interval = np.arange(len(knots) - 1)
+    # Bézier point i is the blossom at i copies of the right end and 3 − i of the left.
+    ends = [knots[interval + (np.arange(4) > copy)[:, None]] for copy in range(3)]
+    splines = blossom(pad(knots), interval, *ends)
+    points = np.sum([spline * values[interval + shift] for shift, spline in enumerate(splines)], axis=0)
+    pieces: FloatArray = BEZIER_TO_POWERS @ points
+    return pieces
+
+
+def overshoot(effect: Effect, x: FloatArray) -> FloatArray:
+    """How far the continuation runs beyond the knots, in lengths of their range; 0 for a missing cell."""
+    if effect.continuation is None or not isinstance(effect.basis, SplineBasis):
+        return np.zeros(len(x))
+    low, high = effect.basis.knots[0], effect.basis.knots[-1]
+    distance = np.clip(x, effect.continuation.low, effect.continuation.high) - np.clip(x, low, high)
+    return np.nan_to_num(distance / (high - low))
+
+
+def by_level(effect: Effect, x: FloatArray) -> FloatArray:
+    """Each level's share as (rows, levels). The continuation belongs to the first."""
+    shares: FloatArray = effect.basis.design(x) @ np.transpose(effect.coefficients)
+    if effect.continuation is not None:
+        shares[:, 0] += effect.continuation.rise * overshoot(effect, x)
+    return shares
+
+
+def spread(effect: Effect, term: Term, uncertainty: Uncertainty, x: FloatArray) -> FloatArray:
+    """S as (rows, any), where the effect's posterior covariance at x is dispersion × SSᵀ."""
+    assert term.root_rows is not None
+    root, design = uncertainty.root.matrix[slice(*term.root_rows)], effect.basis.design(x)
+    if effect.loadings is None:
+        return design @ root
+    loadings = effect.loadings.matrix
+    return (design @ loadings[:-1] + overshoot(effect, x)[:, None] * loadings[-1]) @ root

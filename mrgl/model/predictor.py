@@ -1,0 +1,122 @@
+"""Predictions, their contributions and their intervals."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from mrgl.arrays import FloatArray
+from mrgl.errors import InvalidData, InvalidSpec
+from mrgl.families import family_named
+from mrgl.model.document import Document, Uncertainty
+from mrgl.model.effects import spread
+from mrgl.model.inputs import InputReader, describe, require
+from mrgl.model.scorer import Scorer
+from mrgl.response import read_offset
+from mrgl.results import Input, Interval, Notice, Prediction
+from mrgl.table import Table
+from mrgl.terms.stack import TILE, row_chunks
+
+NO_UNCERTAINTY = (
+    "Only method auto has intervals: `theory` and `cv` shrink their estimates, which biases any band."
+)
+
+
+def critical_value(uncertainty: Uncertainty, level: float) -> float:
+    return float(special.stdtrit(uncertainty.degrees_of_freedom, (1 + level) / 2))
+
+
+class Predictor:
+    def __init__(self, document: Document) -> None:
+        self._document, spec = document, document.spec
+        self.family = family_named(document.summary.family, spec.power)
+        self._terms = document.terms[: len(document.summary.selected)]
+        self._owned = [(term, effect) for term in self._terms for effect in term.effects]
+        effects = [effect for _, effect in self._owned]
+        self._reader, self._scorer = InputReader(effects), Scorer(effects)
+        self.inputs = [describe(effect) for effect in effects]
+        if spec.offset is not None:
+            self.inputs.append(Input(name=spec.offset, type="number", role="offset"))
+        if spec.exposure is not None:
+            self.inputs.append(Input(name=spec.exposure, type="number", role="exposure"))
+
+    def linear(
+        self, table: Table, offset: FloatArray, contributions: bool, first_row: int
+    ) -> tuple[FloatArray, Prediction]:
+        """The inputs as numbers, and predictions on the link scale."""
+        x, warnings = self._reader.read(table, first_row)
+        eta = offset + self._document.intercept
+        parts = np.empty(x.shape) if contributions else None
+        for rows in row_chunks(slice(0, table.rows if len(x) else 0), max(TILE // max(len(x), 1), 256)):
+            values = self._scorer(x[:, rows])
+            # A running sum has one order whatever the number of rows; `sum` does not.
+            eta[rows] += values.cumsum(axis=0)[-1]
+            if parts is not None:
+                parts[:, rows] = values
+        prediction = Prediction(eta, [notice for notice, _ in warnings], warnings)
+        if parts is None:
+            return x, prediction
+        by_term: dict[str, FloatArray] = {}
+        for (term, _), part in zip(self._owned, parts, strict=True):
+            by_term[term.name] = by_term[term.name] + part if term.name in by_term else part
+        return x, replace(prediction, intercept=self._document.intercept, contributions=by_term)
+
+    def predict(
+        self,
+        table: Table,
+        contributions: bool,
+        interval: Interval | None,
+        level: float,
+        strict: bool,
+        first_row: int,
+    ) -> Prediction:
+        if interval not in (None, "confidence", "prediction") or not 0 < level < 1:
+            raise InvalidSpec("`interval` is confidence or prediction, and `level` lies between 0 and 1.")
+        require(table, self.inputs)
+        offset = read_offset(table, self._document.spec, np.arange(table.rows), first_row)
+        x, prediction = self.linear(table, offset, contributions, first_row)
+        for notice in prediction.warnings if strict else []:
+            if notice.code != "missing_value":
+                cause = notice.message.rpartition(": ")[0]
+                raise InvalidData(
+                    f"{cause}, first in row {notice.rows[0]}. Correct it, or predict without `strict`."
+                )
+        if interval is not None:
+            prediction = self._with_interval(prediction, x, interval, level)
+        if self.family.link_name == "identity":
+            return prediction
+        return replace(prediction, predictions=self.family.mean(prediction.predictions))
+
+    def _with_interval(
+        self, linear: Prediction, x: FloatArray, interval: Interval, level: float
+    ) -> Prediction:
+        uncertainty, eta, reason = self._document.uncertainty, linear.predictions, NO_UNCERTAINTY
+        if uncertainty is not None:
+            variance, critical = self._variance(uncertainty, x), critical_value(uncertainty, level)
+            if interval == "confidence":
+                margin = critical * np.sqrt(variance)
+                return replace(
+                    linear, lower=self.family.mean(eta - margin), upper=self.family.mean(eta + margin)
+                )
+            # The tail that gives a normal outcome Student's quantile, which allows for the estimated dispersion.
+            tail = max(float(special.ndtr(-critical)), 1e-15)
+            lower, upper = (
+                self.family.outcome_quantile(probability, eta, variance, uncertainty.dispersion)
+                for probability in (tail, 1 - tail)
+            )
+            if lower is not None:
+                return replace(linear, lower=lower, upper=upper)
+            reason = (
+                f"The {self._document.summary.family} family has no prediction interval. Ask for confidence."
+            )
+        return replace(linear, warnings=[*linear.warnings, Notice(code="no_interval", message=reason)])
+
+    def _variance(self, uncertainty: Uncertainty, x: FloatArray) -> FloatArray:
+        """Of the linear predictor."""
+        root, variance = uncertainty.root.matrix, np.empty(x.shape[1])
+        for rows in row_chunks(slice(0, x.shape[1]), 2048):
+            total = np.tile(root[0].astype(float), (rows.stop - rows.start, 1))
+            for (term, effect), values in zip(self._owned, x, strict=True):
+                total += spread(effect, term, uncertainty, values[rows])
+            variance[rows] = np.vecdot(total, total)
+        return uncertainty.dispersion * variance

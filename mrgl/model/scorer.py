@@ -1,0 +1,69 @@
+"""The selected effects, laid out so that a row or a million take the same few array operations."""
+
+import numpy as np
+
+from mrgl.arrays import FloatArray
+from mrgl.model.document import Continuation, Effect
+from mrgl.model.effects import polynomial_pieces, slot_values
+from mrgl.terms.bases import CategoryBasis, FourierBasis, Knotted
+from mrgl.terms.bsplines import Locator
+
+
+class Scorer:
+    def __init__(self, effects: list[Effect]) -> None:
+        piecewise = [at for at, effect in enumerate(effects) if isinstance(effect.basis, Knotted)]
+        self._piecewise = np.array(piecewise, int)
+        self._pieces = _Pieces([effects[at] for at in piecewise]) if piecewise else None
+        # An unseen category's slot is −1, which finds the appended 0.
+        self._categorical = [
+            (at, np.r_[slot_values(effect), 0])
+            for at, effect in enumerate(effects)
+            if isinstance(effect.basis, CategoryBasis)
+        ]
+        self._fourier = [
+            (at, effect.basis, slot_values(effect))
+            for at, effect in enumerate(effects)
+            if isinstance(effect.basis, FourierBasis)
+        ]
+
+    def __call__(self, x: FloatArray) -> FloatArray:
+        """Each effect's values. x: (effects, rows) of numbers, or of slots for categories."""
+        values = np.empty(x.shape)
+        if self._pieces is not None:
+            values[self._piecewise] = self._pieces(x[self._piecewise])
+        for at, by_slot in self._categorical:
+            values[at] = by_slot[x[at].astype(int)]
+        for at, basis, by_slot in self._fourier:
+            # A matrix product would round differently with the number of rows.
+            values[at] = (basis.design(x[at]) * by_slot).sum(axis=1)
+        return values
+
+
+class _Pieces:
+    """Spline and Haar effects as one table of cubic pieces."""
+
+    def __init__(self, effects: list[Effect]) -> None:
+        knots = [np.array(effect.basis.knots) for effect in effects if isinstance(effect.basis, Knotted)]
+        self._locate = Locator([own[:-1] for own in knots])
+        table = np.ones((5, len(effects), self._locate.width))
+        limits = []
+        for at, (effect, own) in enumerate(zip(effects, knots, strict=True)):
+            lengths = np.diff(own)
+            table[:, at, : len(lengths)] = [*polynomial_pieces(effect), np.where(lengths > 0, lengths, 1)]
+            beyond = effect.continuation or Continuation(rise=0, low=own[0], high=own[-1])
+            span = own[-1] - own[0] or 1
+            limits.append(
+                (own[0], own[-1], beyond.low, beyond.high, span, beyond.rise, slot_values(effect)[-1])
+            )
+        self._table = list(table.reshape(5, -1))
+        self._limits = list(np.array(limits).T[:, :, None])
+
+    def __call__(self, x: FloatArray) -> FloatArray:
+        low, high, lowest, highest, span, rise, when_missing = self._limits
+        inside = np.minimum(np.maximum(x, low), high)
+        piece = self._locate(inside)
+        constant, linear, square, cube, length = (column.take(piece) for column in self._table)
+        t = (inside - self._locate.left_ends.take(piece)) / length
+        values = constant + t * (linear + t * (square + t * cube))
+        values += (np.minimum(np.maximum(x, lowest), highest) - inside) / span * rise
+        return np.where(np.isnan(x), when_missing, values)

@@ -1,0 +1,1 @@
+"""The methods `theory`, `cv` and `auto`: how thresholds, terms and coefficients are chosen."""

@@ -1,0 +1,72 @@
+"""The fixed part of a fit: the design, the response and the folds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mrgl.arrays import FloatArray
+from mrgl.families import Family
+from mrgl.folds import Folds
+from mrgl.solver.design import Design
+from mrgl.solver.working_set import WorkingSet
+from mrgl.terms.stack import TILE, row_chunks
+
+
+@dataclass(frozen=True)
+class Misfit:
+    """How far some coefficients are from the data. Sums are (fits, problems), and divided by all n rows."""
+
+    residuals: FloatArray
+    """(rows, fits × problems): weight times score on the training rows, 0 elsewhere."""
+    loss: FloatArray
+    """Half the weighted deviance of the training rows."""
+    test_loss: FloatArray
+    """The same on the held-out rows."""
+    noise: FloatArray
+    """The root mean weighted square of the scores on the training rows: σ̂."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    design: Design
+    family: Family
+    y: FloatArray
+    weights: FloatArray
+    """Prior weights with mean 1."""
+    offset: FloatArray
+    folds: Folds
+
+    def null_intercepts(self) -> FloatArray:
+        weights = self.folds.by_row(self.folds.trains) * self.weights[:, None]
+        return self.family.intercept(self.y, weights / weights.sum(axis=0), self.offset)
+
+    def linear_predictor(self, working: WorkingSet, coefficients: FloatArray) -> FloatArray:
+        """coefficients: (columns,)."""
+        return working.predict(coefficients[:, None])[:, 0] + self.offset
+
+    def misfit(self, working: WorkingSet, coefficients: FloatArray) -> Misfit:
+        """coefficients: (fits, columns, problems)."""
+        fits, columns, problems = coefficients.shape
+        values = working.predict(coefficients.transpose(1, 0, 2).reshape(columns, -1))
+        deviances, squares = np.zeros((2, len(self.folds.segments), fits * problems))
+        training = self.folds.trains.repeat(problems, axis=0).T
+        for segment, rows in enumerate(self.folds.segments):
+            for chunk in row_chunks(rows, max(2 * TILE // (fits * problems), 256)):
+                # Problems go first, so that NumPy's inner loops run along the rows.
+                eta = np.add(values[chunk].T, self.offset[chunk], order="C")
+                deviance, score = self.family.deviance_and_score(self.y[chunk], eta)
+                deviances[segment] += deviance @ self.weights[chunk]
+                score[~training[segment]] = 0
+                weighted = score * self.weights[chunk]
+                squares[segment] += np.vecdot(weighted, score)
+                values[chunk] = weighted.T
+        losses = deviances.reshape(-1, fits, problems) / (2 * len(self.y))
+        mean_squares = squares.sum(axis=0).reshape(fits, problems) / (
+            len(self.y) * self.folds.shares[:, None]
+        )
+        return Misfit(
+            residuals=values,
+            loss=np.einsum("fs,sfp->fp", self.folds.trains, losses),
+            test_loss=np.einsum("fs,sfp->fp", self.folds.tests, losses),
+            noise=np.sqrt(mean_squares),
+        )

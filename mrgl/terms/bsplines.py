@@ -1,0 +1,104 @@
+"""Cubic B-splines and steps for many columns at once, and the nested levels that they span."""
+
+from functools import cache
+
+import numpy as np
+
+from mrgl.arrays import FloatArray, IntArray
+from mrgl.terms.profile import spread_ranks
+
+
+class Locator:
+    """Finds each value's knot interval, for all columns together, by a binary search without branches."""
+
+    def __init__(self, left_ends: list[FloatArray] | FloatArray) -> None:
+        self.width = 1 << (max(map(len, left_ends)) - 1).bit_length()
+        table = np.full((len(left_ends), self.width), np.inf)
+        for row, ends in zip(table, left_ends, strict=True):
+            row[: len(ends)] = ends
+        self.left_ends = table.ravel()
+        self.origins = np.arange(len(left_ends))[:, None] * self.width
+
+    def __call__(self, x: FloatArray) -> IntArray:
+        """x: (columns, rows). Returns column × `width` + interval; NaN falls in the first interval."""
+        position = np.repeat(self.origins, x.shape[1], axis=1)
+        step = self.width // 2
+        while step:
+            position += step * (x >= self.left_ends[step:].take(position))
+            step //= 2
+        return position
+
+
+def pad(knots: FloatArray) -> FloatArray:
+    """Repeat each end twice more, so that interval i finds its six surrounding knots at i … i + 5."""
+    return knots[..., np.clip(np.arange(-2, knots.shape[-1] + 2), 0, knots.shape[-1] - 1)]
+
+
+def blossom(
+    padded: FloatArray, interval: IntArray, x: FloatArray, y: FloatArray, z: FloatArray
+) -> list[FloatArray]:
+    """The four cubic B-splines that live on each interval, by de Boor's recurrence.
+
+    With x = y = z these are their values. With three neighbouring knots of a finer spline they are their
+    coefficients in that spline's basis. `interval` indexes the flattened `padded`.
+    """
+    knot = [padded.ravel()[shift:].take(interval) for shift in range(6)]
+    rise = (x - knot[2]) / (knot[3] - knot[2])
+    left = (1 - rise) * (knot[3] - y) / (knot[3] - knot[1])
+    right = rise * (y - knot[2]) / (knot[4] - knot[2])
+    first = left * (knot[3] - z) / (knot[3] - knot[0])
+    last = right * (z - knot[2]) / (knot[5] - knot[2])
+    middle = 1 - left - right
+    rising = middle * (z - knot[1]) / (knot[4] - knot[1])
+    return [first, left - first + middle - rising, rising + right - last, last]
+
+
+@cache
+def nested_knots(intervals: int) -> list[IntArray]:
+    """For level 0, 1, …: the positions, among the finest knots, of all knots up to that level."""
+    last = np.array([intervals])
+    return [np.unique(spread_ranks(last, 2**level)) for level in range((intervals - 1).bit_length() + 1)]
+
+
+def natural_hierarchy(knots: FloatArray) -> tuple[FloatArray, IntArray]:
+    """A basis of the natural splines without the constant, coarse to fine, as finest B-spline coefficients.
+
+    Level 0 is the line. Each later level adds its own B-splines at its new knots: these are local and
+    bounded, so the basis stays well conditioned however uneven the knots are.
+    knots: (terms, K + 1). Returns (terms, K, K + 3) and the level of each of the K functions.
+    """
+    terms, intervals = len(knots), knots.shape[1] - 1
+    fine = pad(knots)
+    around = fine[:, :-2], fine[:, 1:-1], fine[:, 2:]
+    functions = np.zeros((terms, intervals + 1, intervals + 3))
+    functions[:, 0] = sum(part - knots[:, :1] for part in around) / (3 * (knots[:, -1:] - knots[:, :1]))
+    nested, levels = nested_knots(intervals), [0]
+    coefficient = np.arange(intervals + 3)
+    for level, positions in enumerate(nested[1:], start=1):
+        coarse, count = pad(knots[:, positions]), len(positions) - 1
+        interval = np.clip(np.searchsorted(positions, coefficient - 1, side="right") - 1, 0, count - 1)
+        values = blossom(coarse, interval + np.arange(terms)[:, None] * coarse.shape[1], *around)
+        # B-spline i + 1 belongs to knot i. Those of old knots go to a spare last row.
+        new = np.flatnonzero(~np.isin(positions, nested[level - 1]))
+        row = np.full(count + 3, intervals)
+        row[new + 1] = len(levels) + np.arange(len(new))
+        for shift, value in enumerate(values):
+            functions[:, row[interval + shift], coefficient] = value
+        # A zero second derivative at each end ties the second B-spline to the third.
+        for end, inner, further, spline, tied in ((2, 3, 4, 1, 2), (-3, -4, -5, count + 1, count)):
+            near, far = coarse[:, inner] - coarse[:, end], coarse[:, further] - coarse[:, end]
+            own = sum(value * (interval + shift == spline) for shift, value in enumerate(values))
+            functions[:, row[tied]] += (near / (near + far))[:, None] * own
+        levels += [level] * len(new)
+    return functions[:, :-1], np.array(levels)
+
+
+def step_hierarchy(cells: int) -> tuple[FloatArray, IntArray]:
+    """The same for steps: each level splits the cells of the one before. Returns (1, K − 1, K)."""
+    nested, functions, levels = nested_knots(cells), [], []
+    cell = np.arange(cells)
+    for level, positions in enumerate(nested[1:], start=1):
+        for at in np.flatnonzero(~np.isin(positions, nested[level - 1])):
+            functions.append((positions[at] <= cell) & (cell < positions[at + 1]))
+            levels.append(level)
+    return np.array(functions, float).reshape(1, cells - 1, cells), np.array(levels, int)

@@ -1,0 +1,51 @@
+"""Categorical terms: an indicator for each category, scaled to norm 1."""
+
+import numpy as np
+
+from mrgl.arrays import FloatArray, IntArray
+from mrgl.table import Column, ColumnType
+from mrgl.terms.bases import CategoryBasis
+from mrgl.terms.stack import Source, SparseStack, Term
+
+# Rarer categories than these share one effect, which bounds the Gram matrix.
+MOST_CATEGORIES = 2000
+
+
+def category_source(name: str, type: ColumnType, column: Column) -> tuple[Source, IntArray]:
+    """Describe a text column, and give each row's slot."""
+    counts = np.bincount(column.values + 1, minlength=len(column.categories) + 1)[1:]
+    present = np.array(sorted(np.flatnonzero(counts).tolist(), key=column.categories.__getitem__), int)
+    if type != "text":
+        present.sort()
+    # Cutting by count, not by position, treats equally common categories alike whatever their names.
+    cut = np.sort(counts)[-MOST_CATEGORIES - 1] if len(present) > MOST_CATEGORIES else 0
+    own, pooled = present[counts[present] > cut], present[counts[present] <= cut]
+    basis = CategoryBasis(
+        categories=[column.categories[code] for code in own],
+        pooled=[column.categories[code] for code in pooled],
+    )
+    slot_of_code = np.full(len(counts) + 1, len(own) + 1, np.int32)
+    slot_of_code[own], slot_of_code[pooled] = np.arange(len(own)), len(own)
+    slots = slot_of_code[column.values]
+    shares = np.bincount(slots, minlength=basis.slots) / len(slots)
+    return Source(name, type, basis, shares, float(shares[-1])), slots
+
+
+def categorical_stack(terms: list[Term], slots: list[IntArray], weights: FloatArray) -> SparseStack:
+    """The terms have equally many slots.
+
+    The indicators are left uncentred: the solver centres every column, and the least-norm coefficients
+    that a group penalty picks then have the norm of the fitted values.
+    """
+    count = terms[0].sources[0].basis.slots
+    shares = np.array([np.bincount(slot, weights, count) for slot in slots]) / len(weights)
+    scales = np.divide(1, np.sqrt(shares), out=np.zeros_like(shares), where=shares > 0)
+    stacked = (np.stack(slots, axis=1) + count * np.arange(len(terms), dtype=np.int32))[:, :, None]
+    return SparseStack(terms, stacked, np.ones(stacked.shape), scales, np.zeros(count, int))
+
+
+def constant_stack(weights: FloatArray) -> SparseStack:
+    """The intercept, as a term of one slot."""
+    shape = (len(weights), 1, 1)
+    term = Term("", "categorical", False, [])
+    return SparseStack([term], np.zeros(shape, np.int32), np.ones(shape), np.ones((1, 1)), np.zeros(1, int))
