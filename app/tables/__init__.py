@@ -1,18 +1,24 @@
 """Bytes become typed columns.
 
-Every refusal is a `TableError` or an `mrgl.errors.InvalidData`. Arguments, results and errors can be
-pickled, so the reading can be done in another process; the exception is a `Table` that loads lazily.
+    formats          tells the format, and opens delimited, json_table, parquet or workbook as a Grid
+    grid, blocks     named columns of cells, a block of rows at a time
+    typed_columns    gives each column its type, the same way for every format
+    upload, inputs   do that for a new dataset, and for a model's inputs
+    stored           opens a dataset again, from its columns_file and its uploaded bytes
+
+Every refusal is a `TableError` or an `InvalidData`. Arguments, results and errors can be pickled, so the
+reading can be done in another process; the exception is a `Table` that loads from a file.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-
+from app.tables.columns_file import open_columns
 from app.tables.description import ColumnDescription, Description, Reading
 from app.tables.errors import AmbiguousTable, TableError, TableTooLarge, UnreadableTable
+from app.tables.formats import is_packed
+from app.tables.inputs import Batch, InputReader
 from app.tables.options import Limits, ReadOptions
-from mrgl.results import Input, Notice
-from mrgl.table import Table
+from app.tables.stored import StoredTable
+from app.tables.upload import read_upload
+from mrgl.results import Input
 
 __all__ = [
     "AmbiguousTable",
@@ -27,6 +33,7 @@ __all__ = [
     "TableError",
     "TableTooLarge",
     "UnreadableTable",
+    "is_packed",
     "open_columns",
     "read_upload",
     "warm_up",
@@ -34,55 +41,6 @@ __all__ = [
 
 
 def warm_up() -> None:
-    """Pay pyarrow's first-use costs now, as a pool's initializer or at start-up."""
-
-
-def read_upload(source: Path, columns: Path, options: ReadOptions, limits: Limits) -> Description:
-    """Read the uploaded file `source` and write its typed columns to the new file `columns` (no fsync)."""
-    raise NotImplementedError
-
-
-def open_columns(columns: Path) -> Table:
-    """Open a typed-columns file. Only its index is read; each column is a read-only memory map."""
-    raise NotImplementedError
-
-
-@dataclass(frozen=True, slots=True)
-class StoredTable:
-    """A dataset's two files, and `Description.reading`."""
-
-    source: Path
-    columns: Path
-    reading: Reading
-
-    def open(self, as_text: Sequence[str] = ()) -> Table:
-        """The table for a fit. `source` is read only for those of `as_text` that are not stored as text."""
-        raise NotImplementedError
-
-
-@dataclass(frozen=True, slots=True)
-class Batch:
-    first_row: int
-    """Counted from 1."""
-    table: Table
-    ids: dict[str, list[str]]
-    """The id columns' cells as they were spelled."""
-
-
-class InputReader:
-    """Reads tables as a model's training columns were read. Make one for each model and keep it."""
-
-    def __init__(self, inputs: Sequence[Input], training: Reading | None) -> None:
-        """`inputs` may be `model.inputs` or `model.evaluation_inputs`; a library model has no `training`."""
-
-    def read(self, body: bytes | Path, options: ReadOptions, limits: Limits) -> tuple[Table, list[Notice]]:
-        """Any table that an upload accepts, or `{"rows": [...]}`. Put the notices in the reply's warnings."""
-        raise NotImplementedError
-
-    def batches(self, stored: StoredTable, ids: Sequence[str] = (), rows: int = 65_536) -> Iterator[Batch]:
-        """A stored dataset, `rows` at a time, in bounded memory."""
-        raise NotImplementedError
-
-    def read_stored(self, stored: StoredTable) -> Table:
-        """A whole stored dataset."""
-        raise NotImplementedError
+    """Pay pyarrow's first-use costs now, and not in someone's request."""
+    inputs = [Input(name="x", type="number"), Input(name="y", type="text")]
+    InputReader(inputs, None).read(b"x,y\n1.5,a\n,b\n", ReadOptions(), Limits())

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from app.tables.errors import TableTooLarge
 from mrgl.spec import Name
 
 Decimal = Literal[".", ","]
@@ -31,8 +32,10 @@ class ReadOptions(BaseModel):
     """A column to keep as text. Repeat it for several."""
     skip: list[int] = []
     """A row to leave out, such as units or totals: 1 is the first under the header, -1 the last."""
+    keep: list[int] = []
+    """A row that is data though it looks like units or totals, counted as for `skip`."""
     ragged: Literal["fill", "skip"] | None = None
-    """For a row with too few cells: `fill` its end with missing cells, or `skip` it."""
+    """`fill` ends short rows with missing cells; `skip` leaves out every row of the wrong length."""
     repeated: Literal["rename"] | None = None
     """`rename` turns a second column `x` into `x_2`."""
 
@@ -43,3 +46,16 @@ class Limits:
     """Counted after decompression too."""
     max_columns: int = 50_000
     max_rows: int = 20_000_000
+
+    def check_bytes(self, size: int, what: str = "The file") -> None:
+        if size > self.max_bytes:
+            raise TableTooLarge(f"{what} is larger than the limit of {self.max_bytes:,} bytes.")
+
+    def check_shape(self, rows: int, columns: int) -> None:
+        if columns > self.max_columns:
+            raise TableTooLarge(f"The table has {columns:,} columns, and the limit is {self.max_columns:,}.")
+        if rows > self.max_rows:
+            raise TableTooLarge(f"The table has more rows than the limit of {self.max_rows:,}.")
+        # As many as a CSV of one-digit cells could hold. Other formats can describe far more in few bytes.
+        if rows * columns > self.max_bytes // 2:
+            raise TableTooLarge(f"The table has more cells than the limit of {self.max_bytes // 2:,}.")

@@ -1,0 +1,130 @@
+"""Give a column its type: from its cells on upload, and from the training column at prediction."""
+
+import re
+from collections.abc import Container
+
+import numpy as np
+
+from app.tables.cells import Cell, Cells, spell
+from app.tables.conventions import Conventions, parameter
+from app.tables.errors import AmbiguousTable, UnreadableTable, listed, shown
+from app.tables.values import FEW, Attempt, Draft, draft, try_dates, try_numbers
+from mrgl.table import Column
+
+_PROBED = 200
+_TOTAL = re.compile(
+    r"(?:grand |sub-?|gran )?(?:totals?|totale|totaal|totalt|sum|summe|summa|gesamt|gesamtergebnis|insgesamt"
+    r"|итого|合計|合计|总计)(?: g[eé]n[eé]ral)?:?",
+    re.IGNORECASE,
+)
+_MEAN = re.compile(r"(?:mean|average|avg\.?|mittelwert|moyenne):?", re.IGNORECASE)
+
+
+def infer(name: str, cells: Cells, conventions: Conventions) -> Draft | None:
+    """None for a column of text."""
+    values = cells.values
+    if len(values) > 5 * _PROBED:  # A few of many spellings are enough to rule a type out.
+        probe = values[:: len(values) // _PROBED]
+        kinds = [kind for kind in (try_numbers, try_dates) if kind(probe, conventions).valued.mean() > 0.2]
+    else:
+        kinds = [try_numbers, try_dates]
+    attempts = []
+    for kind in kinds[::-1] if conventions.pattern else kinds:
+        attempt = kind(values, conventions)
+        if not len(attempt.words) and (attempt.type == "number" or attempt.valued.any()):
+            return draft(name, cells, attempt, conventions)
+        attempts.append(attempt)
+    best = max(attempts, key=lambda attempt: int(attempt.valued.sum()), default=None)
+    if best and best.valued.any():
+        _refuse_stray_words(name, cells, best)
+        conventions.note(f"Kept as text, though some cells are {best.type}s", name)
+    return None
+
+
+def _refuse_stray_words(name: str, cells: Cells, attempt: Attempt) -> None:
+    counts, words = cells.counts(), attempt.words
+    valued, wordy, distinct = counts[attempt.valued].sum(), counts[words].sum(), attempt.valued.sum()
+    if distinct <= FEW and wordy >= max(5, valued / 20):
+        return  # Labels, such as 0, 1, 2 and 3+.
+    few_spellings = len(words) <= 20 and valued > max(wordy, 4)
+    if not (valued >= 3 * wordy or few_spellings or (distinct > 2 * FEW and len(words) <= 5)):
+        return
+    rows = np.flatnonzero(np.isin(cells.codes, words))
+    remedies = [
+        f"{parameter('missing', cells.values[cells.codes[rows[0]]])} for each that stands for a missing cell"
+    ]
+    if len(rows) == 1:
+        remedies.append(f"skip={rows[0] + 1} to leave the row out")
+    raise AmbiguousTable(
+        f"Column {shown(name)} holds {attempt.type}s, except for {cells.locate(words, 5)}. Correct them, "
+        f"or add {', '.join(remedies)}, or {parameter('text', name)} to read it all as categories."
+    )
+
+
+def require(name: str, kind: str, cells: Cells, conventions: Conventions) -> Draft:
+    """The column as numbers or dates, as it was in training."""
+    if kind == "date":
+        attempt = try_dates(cells.values, conventions)
+    else:
+        attempt = try_numbers(cells.values, conventions, conventions.trained.units.get(name, ""))
+    if len(words := attempt.words):
+        first = cells.values[words[0]]
+        spelling = ", such as 2024-01-31" if kind == "date" else ""
+        raise UnreadableTable(
+            f"Column {shown(name)} must hold {kind}s{spelling}, as in training, but has "
+            f"{cells.locate(words)}. Correct them, or add {parameter('missing', first)} for a missing cell."
+        )
+    return draft(name, cells, attempt, conventions)
+
+
+def as_text(cells: Cells, conventions: Conventions, labels: Container[str] = ()) -> Column:
+    """The cells as categories, in alphabetical order. `labels` are never taken for missing cells."""
+    texts = [spell(cell) for cell in cells.values]
+    missing = conventions.missing
+    absent = {
+        text for text in texts if missing.among_words(text) and (text not in labels or text in missing.given)
+    }
+    conventions.missing_seen |= absent
+    present = set(texts) - absent
+    if len(present) <= 6 and all(
+        text.lower() in ("true", "false") and text not in labels for text in present
+    ):
+        texts, present = (
+            [text.lower() if text in present else text for text in texts],
+            set(map(str.lower, present)),
+        )
+    categories = sorted(present)
+    position = {category: code for code, category in enumerate(categories)}
+    codes = np.array([position.get(text, -1) for text in texts], np.int32)
+    return Column("text", codes[cells.codes], tuple(categories))
+
+
+def na_is_a_code(values: list[Cell]) -> bool:
+    """Whether NA stands among codes like it, as Namibia or North America."""
+    codes = {cell for cell in values if cell != ""}
+    return "NA" in codes and len(codes) > 2 and all(re.fullmatch("[A-Z]{2}", str(code)) for code in codes)
+
+
+def near_duplicates(name: str, categories: tuple[str, ...]) -> str | None:
+    """A note on categories that are probably one."""
+    seen: dict[str, str] = {}
+    for category in categories[:10_000]:
+        key = category.casefold().rstrip(".")
+        if seen.setdefault(key, category) != category:
+            return f"In column {shown(name)}, {listed([seen[key], category])} are different categories."
+    return None
+
+
+def refuse_totals(name: str, cells: Cells, *, is_first: bool, labels: Container[str] = ()) -> None:
+    """Refuse a last row that this column, and no other row of it, labels as a total."""
+    if len(cells.codes) < 3 or not isinstance(label := cells.values[cells.codes[-1]], str) or label in labels:
+        return
+    is_label = _TOTAL.fullmatch(label) or (is_first and _MEAN.fullmatch(label))
+    if is_label and cells.counts()[cells.codes[-1]] == 1:
+        raise totals_row(f"it has {shown(label)} in column {shown(name)}")
+
+
+def totals_row(evidence: str) -> AmbiguousTable:
+    return AmbiguousTable(
+        f"The last row looks like totals: {evidence}. Add skip=-1 to leave it out, or keep=-1 if it is data."
+    )

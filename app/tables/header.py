@@ -1,0 +1,266 @@
+"""Find the column names among the first rows of a text file or a sheet."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+from app.tables.cells import Cell, Missing, clean, spell
+from app.tables.dates import parse_date
+from app.tables.errors import AmbiguousTable, UnreadableTable, listed
+from app.tables.numbers import parse_number
+from app.tables.options import ReadOptions
+
+Kind = Literal["blank", "number", "date", "word"]
+_ROWS_JUDGED, _COLUMNS_JUDGED = 20, 64
+
+
+class Line(NamedTuple):
+    number: int
+    cells: Sequence[Cell]
+
+    @property
+    def filled(self) -> int:
+        return len(self.cells) - self.cells.count("")
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    names: list[str]
+    """As they are written; all empty when the table has no header."""
+    first_line: int
+    found: bool = True
+    notes: list[str] = field(default_factory=list)
+
+
+def find_header(lines: Sequence[Line], options: ReadOptions, expected: Collection[str]) -> Header:
+    """`lines` are the first that are not blank. `expected` names, in folded case, mark a header for sure."""
+    if not lines:
+        raise UnreadableTable("The table is empty.")
+    choice = (options.header or "").lower()
+    if choice.isdigit() and int(choice):
+        place = next((place for place, line in enumerate(lines) if line.number == int(choice)), None)
+        if place is None:
+            raise UnreadableTable(f"header={choice} names a line that is empty or past the end.")
+        return _header_at(lines, place)
+    width = common_width(lines)
+    if choice in ("false", "0"):
+        return _no_header(lines, next(p for p, line in enumerate(lines) if len(line.cells) == width), width)
+    missing = Missing(options.missing)
+    place = _line_with_names(lines, expected)
+    if place is None:
+        body = _Body(lines, width, missing)
+        place = body.best_header()
+        if place is None and choice != "true" and not body.begins_with_header():
+            _refuse_if_names_are_above(lines, body.start, width)
+            return _no_header(lines, body.start, width)
+        place = body.start if place is None else place
+    header = _header_at(lines, place)
+    if len(lines) > place + 2 and 1 not in (*options.skip, *options.keep):
+        _refuse_units(lines[place + 1 :], width, missing)
+    return header
+
+
+def common_width(lines: Sequence[Line]) -> int:
+    """The usual number of cells. Later lines count for more, as titles come first."""
+    votes: Counter[int] = Counter()
+    for place, line in enumerate(lines):
+        votes[len(line.cells)] += (len(lines) + place) * min(len(line.cells), 2)
+    return votes.most_common(1)[0][0]
+
+
+def kind_of(cell: Cell, missing: Missing) -> Kind:
+    if not isinstance(cell, str):
+        return "number"
+    if (number := parse_number(cell := clean(cell))) and not number.unit:
+        return "number"
+    return "blank" if missing.among_values(cell) else "date" if parse_date(cell) else "word"
+
+
+class _Body:
+    """What the columns hold, judged by the last of the lines, and so which of the first lines are data."""
+
+    def __init__(self, lines: Sequence[Line], width: int, missing: Missing) -> None:
+        self.lines, self.width, self.missing = lines, width, missing
+        full = [line for line in lines if len(line.cells) == width]
+        self.sample = full[-max(1, min(len(full) - 1, len(full) * 2 // 3, _ROWS_JUDGED)) :]
+        judged: Sequence[int] = range(width)
+        if width > _COLUMNS_JUDGED:
+            judged = [*judged[: _COLUMNS_JUDGED // 2], *judged[-_COLUMNS_JUDGED // 2 :]]
+        self.kinds: dict[int, Kind] = {}
+        """Of the columns that hold numbers or dates."""
+        for column in judged:
+            kinds = Counter(kind_of(line.cells[column], missing) for line in self.sample)
+            del kinds["blank"]
+            if kinds and (kind := max(kinds, key=kinds.__getitem__)) != "word":
+                self.kinds[column] = kind
+        fullest = sorted(line.filled for line in self.sample)[len(self.sample) // 2]
+        # Titles, and details such as "Exported,2024-01-31", are narrower than the table.
+        self.wide = [
+            place
+            for place, line in enumerate(lines)
+            if line.filled > fullest / 2
+            or (line.filled == 1 == width - 1 and place == 0 and line.cells[0] == "")
+        ]
+        self.start = next((place for place in self.wide if not self.is_wordy(lines[place])), self.wide[0])
+
+    def compare(self, line: Line) -> tuple[int, int]:
+        """How many cells are of their column's kind, and how many are not."""
+        alike = unlike = 0
+        for column, kind in self.kinds.items():
+            found = kind_of(line.cells[column], self.missing) if column < len(line.cells) else "blank"
+            alike += found == kind
+            unlike += found not in (kind, "blank")
+        return alike, unlike
+
+    def is_wordy(self, line: Line) -> bool:
+        alike, unlike = self.compare(line)
+        return unlike >= alike if self.kinds else False
+
+    def best_header(self) -> int | None:
+        """Among the lines of words above the data, the first full one after the last blank line."""
+        above = [place for place in self.wide if place < self.start and any(self.compare(self.lines[place]))]
+        if not above or self._is_series(self.lines[self.start], least=3):
+            return None
+        fullest = max(self.lines[place].filled for place in above)
+        full = [place for place in above if self.lines[place].filled > 0.75 * fullest]
+        # A comment can be the header, as NumPy writes it, but only the last.
+        best = full[-1]
+        for place in reversed(full[:-1]):
+            line = self.lines[place]
+            if self.lines[best].number - line.number == 1 and not spell(line.cells[0]).startswith("#"):
+                best = place
+        return best
+
+    def begins_with_header(self) -> bool:
+        """Whether the first line that could be data is names all the same."""
+        first, rest = self.lines[self.start], self.lines[self.start + 1 :]
+        alike, unlike = self.compare(first)
+        if not self.kinds:  # Among words alone, names are what does not come again in its column.
+            again = sum(
+                any(line.cells[column : column + 1] == first.cells[column : column + 1] for line in rest)
+                for column in range(min(self.width, _COLUMNS_JUDGED))
+            )
+            return again <= min(self.width, _COLUMNS_JUDGED) / 2
+        if unlike >= alike or self._is_series(first, least=1):
+            return True
+        if unlike:
+            raise AmbiguousTable(
+                f"Line {first.number} ({listed(first.cells)}) has both words and numbers where the rest has "
+                f"numbers. Add header={first.number} if it holds the column names, or header=false if not."
+            )
+        return False
+
+    def _is_series(self, line: Line, least: int) -> bool:
+        """Whether the line's numbers are names: years, wavelengths, or pandas' 0, 1, 2."""
+        numbers = self._numbers(line)
+        below = [self._numbers(other) for other in self.sample if other is not line]
+        if len(numbers) < least or not below or not _runs_in_order(numbers):
+            return False
+        if len(numbers) > 1 and sum(map(_runs_in_order, below)) > len(below) / 2:
+            return False
+        if len(numbers) >= 6:
+            return True
+        # So few could be data by chance, unless no other row comes near them.
+        rest = [value for row in below for value in row]
+        fractional = all(any(not value.is_integer() for value in row) for row in below)
+        return fractional or not any(abs(value - numbers[-1]) <= numbers[-1] / 4 + 2 for value in rest)
+
+    def _numbers(self, line: Line) -> list[float]:
+        cells = [line.cells[column] for column in self.kinds if column < len(line.cells)]
+        parsed = [parse_number(clean(spell(cell))) for cell in cells]
+        return [next(v for v in number.values if v == v) for number in parsed if number and not number.unit]
+
+
+def _runs_in_order(numbers: Sequence[float]) -> bool:
+    steps = [after - before for before, after in pairwise(numbers)]
+    if len(numbers) >= 8:
+        return min(steps) > 0 or max(steps) < 0
+    years = all(number.is_integer() and 1900 <= number <= 2100 for number in numbers)
+    even = len(set(steps)) == 1 and steps[0] > 0 and (len(numbers) >= 4 or list(numbers[:2]) == [0, 1])
+    return bool(numbers) and (even or (years and all(step > 0 for step in steps)))
+
+
+def _line_with_names(lines: Sequence[Line], expected: Collection[str]) -> int | None:
+    for place, line in enumerate(lines if expected else ()):
+        if 2 * sum(_as_name(cell).casefold() in expected for cell in line.cells) > len(expected):
+            return place
+    return None
+
+
+def _as_name(cell: Cell) -> str:
+    name = clean(spell(cell))
+    return re.sub(r"\s*[\r\n]\s*", " ", name) if "\n" in name or "\r" in name else name
+
+
+def _header_at(lines: Sequence[Line], place: int) -> Header:
+    line, body = lines[place], lines[place + 1 :]
+    names = [_as_name(cell) for cell in line.cells]
+    if names[0] == "#" and body and len(names) > common_width(body):
+        del names[0]
+    elif re.match(r"# (?!of )", names[0]):  # As NumPy writes it.
+        names[0] = names[0][2:]
+    if body:
+        width = common_width(body)
+        while len(names) > width and not names[-1]:
+            names.pop()
+        if width == len(names) + 1 and _begin_with_row_names(body):
+            names.insert(0, "")
+        elif width > len(names) and not any(cell != "" for row in body for cell in row.cells[len(names) :]):
+            names += [""] * (width - len(names))
+    notes = _skipped(lines[:place], f"Line {line.number} is the header")
+    return Header(names, line.number + 1, notes=notes)
+
+
+def _begin_with_row_names(body: Sequence[Line]) -> bool:
+    """R writes no header cell above them."""
+    firsts = [clean(spell(line.cells[0])) for line in body]
+    if len(set(firsts)) < len(firsts) or all(line.cells[-1] == "" for line in body):
+        return False
+    if all(first.isdecimal() and len(first) < 10 for first in firsts):
+        return len(firsts) >= 10 or firsts == [str(row + 1) for row in range(len(firsts))]
+    return len(firsts) >= 3 and not any(map(parse_number, firsts))
+
+
+def _no_header(lines: Sequence[Line], place: int, width: int) -> Header:
+    # Rows that are mostly empty are still data; a title has one cell.
+    while place and len(lines[place - 1].cells) == width and not _is_title(lines[place - 1]):
+        place -= 1
+    notes = ["There is no header, so the columns are named column_1, column_2 and so on."]
+    notes += _skipped(lines[:place], f"The data begin at line {lines[place].number}")
+    return Header([""] * width, lines[place].number, found=False, notes=notes)
+
+
+def _is_title(line: Line) -> bool:
+    return line.filled == 1 < len(line.cells) and kind_of(line.cells[0], Missing(())) == "word"
+
+
+def _refuse_if_names_are_above(lines: Sequence[Line], start: int, width: int) -> None:
+    line = lines[max(start - 1, 0)]
+    words = sum(kind_of(cell, Missing(())) == "word" for cell in line.cells[:_COLUMNS_JUDGED])
+    if start and words == line.filled > 1 and not spell(line.cells[0]).startswith("#"):
+        raise AmbiguousTable(
+            f"Line {line.number} ({listed(line.cells)}) has {line.filled} names, but the rows under it have "
+            f"{width} cells. Add header={line.number} if it is the header, or header=false if there is none."
+        )
+
+
+def _skipped(above: Sequence[Line], fact: str) -> list[str]:
+    titles = [" ".join(spell(cell) for cell in line.cells[:20] if cell != "") for line in above]
+    return [f"{fact}; left out above it: {listed(titles, 3)}."] if above else []
+
+
+def _refuse_units(lines: Sequence[Line], width: int, missing: Missing) -> None:
+    first, rest = lines[0], lines[1:]
+    if len(first.cells) == width and any(len(line.cells) == width for line in rest):
+        alike, unlike = (
+            _Body(rest[:4], width, missing).compare(first) if len(rest[0].cells) == width else (1, 0)
+        )
+        if unlike and not alike:
+            raise AmbiguousTable(
+                f"Line {first.number} ({listed(first.cells)}) has words where the rows under it have numbers "
+                f"or dates. Add skip=1 if it holds units, header={first.number} if it is the header, "
+                "or keep=1 if it is data."
+            )

@@ -1,0 +1,245 @@
+"""Tables for prediction, read as the model's training columns were."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from types import NoneType
+from typing import Any
+
+import numpy as np
+
+from app.tables.cells import Cell, Cells, Missing, spell
+from app.tables.column_types import as_text, require
+from app.tables.columns_file import ColumnsFile
+from app.tables.conventions import Conventions
+from app.tables.description import Layout, Reading
+from app.tables.errors import AmbiguousTable, TableError, shown
+from app.tables.formats import open_grid
+from app.tables.grid import Grid, Request
+from app.tables.json_table import as_json_cells, parse_json
+from app.tables.matching import match_names, match_positions
+from app.tables.options import Limits, ReadOptions
+from app.tables.spill import Spill
+from app.tables.stored import StoredTable
+from app.tables.typed_columns import TypedColumns, Wanted
+from mrgl.results import Input, Notice
+from mrgl.table import Column, Table
+
+_FEW_ROWS_BYTES = 2**14
+_NO_OPTIONS = ReadOptions()
+_OPTION_NAMES = frozenset(ReadOptions.model_fields)
+_JSON = Layout(format="json")
+_NUMBER_TYPES = frozenset([int, float, NoneType])
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    first_row: int
+    """Counted from 1."""
+    table: Table
+    ids: dict[str, list[str]]
+    """The id columns' cells as they were spelled."""
+
+
+class InputReader:
+    """Make one for each model and keep it."""
+
+    def __init__(self, inputs: Sequence[Input], training: Reading | None) -> None:
+        """`inputs` may be `model.inputs` or `model.evaluation_inputs`. `training` is None if not known."""
+        self._training = training
+        self._wanted = {
+            each.name: Wanted(each.name, each.type, frozenset(each.categories or ())) for each in inputs
+        }
+        self._types = {each.name: each.type for each in inputs}
+        self._expected = frozenset(name.casefold() for name in self._wanted)
+        self._numbers = [name for name, kind in self._types.items() if kind == "number"]
+        self._others = [want for want in self._wanted.values() if want.type != "number"]
+        self._missing_numbers = Missing(training.options.missing if training else ()).numbers
+
+    def read(self, body: bytes | Path, options: ReadOptions, limits: Limits) -> tuple[Table, list[Notice]]:
+        """Any table that an upload accepts, or `{"rows": [...]}`, and warnings about how it was read."""
+        if isinstance(body, bytes) and (table := self._read_tidy_rows(body, options, limits)):
+            return table, []
+        if self._training and self._training.options.repeated:
+            options = options.model_copy(update={"repeated": "rename"})
+        with open_grid(body, Request(options, limits, self._expected)) as grid, Spill() as spill:
+            wanted = {place: self._wanted[name] for name, place in self._find(grid).items()}
+            conventions = Conventions(options, grid.layout, self._training)
+            typed = TypedColumns(grid, wanted, conventions, spill, predicting=True)
+            columns = {wanted[place].name: column for place, column in typed.other_columns()}
+            for places, values in typed.plain_numbers():
+                for place, cells in zip(places.tolist(), values.copy(), strict=True):
+                    columns[wanted[place].name] = Column("number", cells)
+        notices = [
+            Notice(
+                code="read_differently",
+                column=name,
+                message=f"Column {shown(name)} is unlike in training: {how}.",
+            )
+            for name, how in conventions.departures.items()
+        ]
+        return Table.from_columns(columns, typed.rows), notices
+
+    def read_stored(self, stored: StoredTable) -> Table:
+        """A whole stored dataset."""
+        names = self._stored_names(ColumnsFile(stored.columns), stored.reading)
+        table = stored.open([names[name] for name, kind in self._types.items() if kind == "text"])
+        columns = {
+            name: self._as_trained(name, table.load(own), stored.reading) for name, own in names.items()
+        }
+        return self._table(columns, table.rows)
+
+    def batches(self, stored: StoredTable, ids: Sequence[str] = (), rows: int = 65_536) -> Iterator[Batch]:
+        """A stored dataset, at most `rows` at a time. A refusal comes from this call, not later."""
+        file = ColumnsFile(stored.columns)
+        names = self._stored_names(file, stored.reading)
+        in_file = stored.reading.layout.names
+        id_places = match_names(dict.fromkeys(ids), in_file, "which the ids name")
+        # Labels that were stored as numbers or dates have their spelling only in the uploaded bytes.
+        respelled = {
+            name: in_file.index(own)
+            for name, own in names.items()
+            if self._types[name] == "text" != file.types[own]
+        }
+        whole = {
+            name: file.load(own)
+            if name in respelled
+            else self._as_trained(name, file.load(own), stored.reading)
+            for name, own in names.items()
+        }
+
+        def generate() -> Iterator[Batch]:
+            start = 0
+            for length, cells in _runs(stored, file.rows, {*id_places.values(), *respelled.values()}, rows):
+                columns = {name: _part(column, start, length) for name, column in whole.items()}
+                for name, place in respelled.items():
+                    labels = stored.labels(Cells.of(cells[place]), columns[name].missing)
+                    columns[name] = self._as_trained(name, labels, stored.reading)
+                spelled = {name: list(map(spell, cells[place])) for name, place in id_places.items()}
+                file.release()
+                yield Batch(start + 1, self._table(columns, length), spelled)
+                start += length
+
+        return generate()
+
+    def _read_tidy_rows(self, body: bytes, options: ReadOptions, limits: Limits) -> Table | None:
+        """A few JSON rows with exact names and plain numbers, which is what most calls send. Else None.
+
+        This spares them the detection, which would take longer than the prediction.
+        """
+        if len(body) > _FEW_ROWS_BYTES or b'"rows"' not in body[:16] or _has_any(options):
+            return None
+        try:
+            document = parse_json(body)
+            rows = document["rows"]
+            cells = [row[name] for name in self._numbers for row in rows]
+            if len(document) > 1 or not _NUMBER_TYPES.issuperset(map(type, cells)) or not self._wanted:
+                return None
+            values = np.array(cells, np.float64).reshape(len(self._numbers), len(rows))
+            if self._missing_numbers:
+                values[np.isin(values, self._missing_numbers)] = np.nan
+            columns = {name: Column("number", row) for name, row in zip(self._numbers, values, strict=True)}
+            for want in self._others:
+                columns[want.name] = self._tidy_column(want, [row[want.name] for row in rows])
+        except (TableError, LookupError, TypeError, OverflowError):
+            return None
+        limits.check_shape(len(rows), len(columns))
+        return Table(len(rows), self._types, columns.__getitem__) if type(rows) is list else None
+
+    def _tidy_column(self, want: Wanted, values: list[Any]) -> Column:
+        if want.type == "text" and want.labels.issuperset(values):
+            cells = Cells.of(values)
+            return Column("text", cells.codes, tuple(map(str, cells.values)))
+        conventions = Conventions(_NO_OPTIONS, _JSON, self._training)
+        column = self._convert(want, Cells.of(as_json_cells(values)), conventions)
+        if conventions.date_orders:
+            raise AmbiguousTable("The order of these dates may depend on another column.")
+        return column
+
+    def _find(self, grid: Grid) -> dict[str, int]:
+        layout = grid.layout
+        if not layout.has_header:
+            return match_positions(self._wanted, len(layout.names), self._training)
+        if not layout.names and not any(grid.all_blocks()):  # No records, so no names.
+            return {name: place for place, name in enumerate(self._wanted)}
+        places = match_names(self._wanted, layout.names)
+        grid.refuse_repeated_names({grid.written_names[place] for place in places.values()})
+        return places
+
+    def _stored_names(self, file: ColumnsFile, reading: Reading) -> dict[str, str]:
+        """Each input's name in the dataset."""
+        names = list(file.types)
+        if reading.layout.has_header:
+            places = match_names(self._wanted, names)
+        else:
+            names = reading.layout.names
+            places = match_positions(self._wanted, len(names), self._training)
+            match_names([names[place] for place in places.values()], list(file.types))
+        return {name: names[place] for name, place in places.items()}
+
+    def _as_trained(self, name: str, column: Column, reading: Reading) -> Column:
+        want = self._wanted[name]
+        conventions = Conventions(reading.options, reading.layout, self._training)
+        units = [style.units.get(name) for style in (reading.style, (self._training or reading).style)]
+        if all(units) and units[0] != units[1] and want.type == "number":
+            raise AmbiguousTable(
+                f"Column {shown(name)} is in {units[0]}, but it was in {units[1]} in training."
+            )
+        if column.type == want.type != "text":
+            return column
+        if column.type == want.type and conventions.missing.given.isdisjoint(column.categories):
+            return column
+        column = column.as_text()
+        return self._convert(
+            want, Cells([*column.categories, ""], column.values % (len(column.categories) + 1)), conventions
+        )
+
+    def _table(self, columns: dict[str, Column], rows: int) -> Table:
+        """Numbers that stood for a missing cell in training do so in a stored dataset too."""
+        for name in self._numbers if self._missing_numbers else ():
+            values = columns[name].values
+            columns[name] = Column("number", np.where(np.isin(values, self._missing_numbers), np.nan, values))
+        return Table.from_columns(columns, rows)
+
+    @staticmethod
+    def _convert(want: Wanted, cells: Cells, conventions: Conventions) -> Column:
+        if want.type == "text":
+            return as_text(cells, conventions, want.labels)
+        return require(want.name, str(want.type), cells, conventions).settle(conventions).take(cells.codes)
+
+
+def _has_any(options: ReadOptions) -> bool:
+    return not options.model_fields_set.isdisjoint(_OPTION_NAMES) and any(
+        getattr(options, name) for name in _OPTION_NAMES
+    )
+
+
+def _part(column: Column, start: int, length: int) -> Column:
+    values = np.array(column.values[start : start + length])
+    if len(column.categories) <= length:
+        return Column(column.type, values, column.categories)
+    # The model looks up every category of every batch.
+    used, codes = np.unique(np.append(values, -1), return_inverse=True)
+    return Column("text", codes[:-1] - 1, tuple(column.categories[code] for code in used[1:].tolist()))
+
+
+def _runs(
+    stored: StoredTable, total: int, places: set[int], most: int
+) -> Iterator[tuple[int, dict[int, list[Cell]]]]:
+    """The length of each run of rows, and its uploaded cells in these columns."""
+    with ExitStack() as cleanup:
+        blocks = cleanup.enter_context(stored.grid()).blocks() if places else iter(())
+        held: dict[int, list[Cell]] = {place: [] for place in places}
+        waiting = 0
+        for start in range(0, total, most):
+            length = min(most, total - start)
+            while places and waiting < length:
+                block = next(blocks)
+                waiting += block.rows
+                for place, cells in held.items():
+                    cells.extend(block.cells(place))
+            yield length, {place: cells[:length] for place, cells in held.items()}
+            waiting -= length
+            for cells in held.values():
+                del cells[:length]

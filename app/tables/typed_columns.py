@@ -1,0 +1,124 @@
+"""The one typing step, for every format, on upload and at prediction."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.tables.cells import Cells
+from app.tables.column_types import as_text, infer, na_is_a_code, refuse_totals, require
+from app.tables.conventions import Conventions, parameter
+from app.tables.errors import AmbiguousTable, TableError, listed, shown
+from app.tables.grid import Grid
+from app.tables.scan import Scan
+from app.tables.spill import Spill
+from app.tables.values import FEW, Draft
+from mrgl.arrays import FloatArray, IntArray
+from mrgl.table import Column, ColumnType
+
+
+@dataclass(frozen=True, slots=True)
+class Wanted:
+    name: str
+    type: ColumnType | None = None
+    """None leaves it to the cells."""
+    labels: frozenset[str] = frozenset()
+    """The categories in training."""
+
+
+class TypedColumns:
+    """Reads the whole grid, and refuses it if need be, before it gives out any column."""
+
+    def __init__(
+        self,
+        grid: Grid,
+        wanted: Mapping[int, Wanted],
+        conventions: Conventions,
+        spill: Spill,
+        *,
+        predicting: bool,
+    ) -> None:
+        self._wanted, self._conventions, self._spill = wanted, conventions, spill
+        self._drafts: dict[int, Draft] = {}
+        self._texts: dict[int, Cells] = {}
+        self._problems: dict[str, TableError] = {}
+        # With a format such as %Y%m%d, what looks like a plain number may be a date.
+        digits_may_be_dates = (conventions.pattern or "").replace("%", "").isalpha()
+        kinds = ("number",) if digits_may_be_dates else ("number", None)
+        plain = np.array(sorted(column for column, want in wanted.items() if want.type in kinds), np.intp)
+        scan = Scan(grid, conventions, spill, keep_gaps=predicting, plain=plain)
+        may_have_totals = -1 not in grid.request.options.keep and not (
+            predicting and grid.layout.format == "json"
+        )
+        for column, cells in scan.read(np.array(sorted(wanted), np.intp)):
+            if may_have_totals:
+                refuse_totals(wanted[column].name, cells, is_first=column == 0, labels=wanted[column].labels)
+            self._draft(column, cells)
+        self.rows, self._plain = spill.rows, scan.plain
+        self._lookups = self._settle()
+        if self._problems:
+            first, *others = self._problems.values()
+            also = f" Other columns need attention too: {listed(list(self._problems)[1:])}." if others else ""
+            raise type(first)(f"{first}{also}")
+
+    def plain_numbers(self) -> Iterator[tuple[IntArray, FloatArray]]:
+        """Groups of columns with their values, as (columns, rows). Each array is valid until the next."""
+        return self._spill.groups(self._plain)
+
+    def other_columns(self) -> Iterator[tuple[int, Column]]:
+        for column, lookup in self._lookups.items():
+            yield column, lookup.take(self._drafts.pop(column).codes)
+        # NA is a code only in a table that does not use it for a missing number.
+        uses_na = "NA" in self._conventions.missing_seen
+        for column in list(self._texts):
+            cells, want = self._texts.pop(column), self._wanted[column]
+            labels = want.labels
+            if (
+                not labels
+                and not uses_na
+                and "NA" not in self._conventions.missing.given
+                and na_is_a_code(cells.values)
+            ):
+                labels = frozenset(["NA"])
+                self._conventions.note(
+                    "NA is read as a code like the others, unless missing=NA is added", want.name
+                )
+            yield column, as_text(cells, self._conventions, labels)
+
+    def _draft(self, column: int, cells: Cells) -> None:
+        name, kind = self._wanted[column].name, self._wanted[column].type
+        try:
+            if kind is None:
+                draft = infer(name, cells, self._conventions)
+            else:
+                draft = None if kind == "text" else require(name, kind, cells, self._conventions)
+        except TableError as problem:
+            self._problems[name] = problem
+            return
+        if draft is None:
+            self._texts[column] = cells
+        else:
+            self._drafts[column] = draft
+
+    def _settle(self) -> dict[int, Column]:
+        lookups = {}
+        for column, draft in self._drafts.items():
+            try:
+                if self._wanted[column].type is None:
+                    self._refuse_lists(draft)
+                lookups[column] = draft.settle(self._conventions)
+            except TableError as problem:
+                self._problems[draft.name] = problem
+        return lookups
+
+    def _refuse_lists(self, draft: Draft) -> None:
+        """Among decimal points, a few spellings such as 1,2 are as likely to be lists as numbers."""
+        conventions = self._conventions
+        stray = (
+            list(draft.readings) == [","] and "." in conventions.proved and not conventions.options.decimal
+        )
+        if stray and len(draft.readings[","]) <= 2 * FEW:
+            raise AmbiguousTable(
+                f"Column {shown(draft.name)} seems to have decimal commas, but others have decimal points. "
+                f"Add decimal=, if it holds numbers, or {parameter('text', draft.name)} if it holds labels."
+            )
