@@ -1,0 +1,1 @@
+"""HTTP. Routes parse, call and return; this is the only package that knows status codes."""

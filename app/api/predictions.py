@@ -1,0 +1,79 @@
+"""Using a fitted model on a table: predict and evaluate."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import orjson
+from fastapi import APIRouter, Request, Response
+
+from app.api import tasks
+from app.api.bodies import Body, Limit, table_body
+from app.api.parameters import ModelReference, query_parameters, read_query
+from app.api.problems import documented
+from app.api.replies import file_reply, json_reply
+from app.api.schemas import EvaluationReply, PredictionReply, PredictQuery
+from app.api.services import Services, services_of
+from app.tables import ReadOptions
+
+router = APIRouter(prefix="/v1/models", tags=["predictions"], responses=documented(404, 409, 413, 507))
+
+_INLINE_BYTES = 2**14
+
+
+@router.post(
+    "/{id}/predict",
+    response_model=PredictionReply,
+    openapi_extra=table_body("area\n70\n", {"rows": [{"area": 70}]}) | query_parameters(PredictQuery),
+)
+async def predict(request: Request, id: ModelReference) -> Response:
+    """The body is any table that an upload accepts, `{"rows": [...]}` or `{"dataset_id": "..."}`."""
+    services, query = services_of(request), read_query(request, PredictQuery)
+    loaded, body = await services.model(id), _body(services, request)
+    small = await body.if_within(_INLINE_BYTES)
+    if small is not None and _is_plain_text(small) and _dataset_id(small) is None:
+        return json_reply(tasks.predict(services.store, loaded, small, query, services.limits))
+    with services.store.scratch.folder() as folder:
+        source = await _source(body, small, folder)
+        await services.pool.run(
+            tasks.predict_to_file, loaded.id, source, query, services.limits, folder / "reply"
+        )
+        return file_reply(folder / "reply")
+
+
+@router.post(
+    "/{id}/evaluate",
+    response_model=EvaluationReply,
+    openapi_extra=table_body("area,price\n70,240\n", {"rows": [{"area": 70, "price": 240}]})
+    | query_parameters(ReadOptions),
+)
+async def evaluate(request: Request, id: ModelReference) -> Response:
+    """The model's loss and metrics on a table that holds the target. The body is as for predict."""
+    services, query = services_of(request), read_query(request, ReadOptions)
+    loaded, body = await services.model(id), _body(services, request)
+    with services.store.scratch.folder() as folder:
+        source = await _source(body, await body.if_within(_INLINE_BYTES), folder)
+        return json_reply(await services.pool.run(tasks.evaluate, loaded.id, source, query, services.limits))
+
+
+def _body(services: Services, request: Request) -> Body:
+    return Body(request, Limit(services.settings.max_predict_bytes, "MRGL_MAX_PREDICT_BYTES"))
+
+
+async def _source(body: Body, small: bytes | None, folder: Path) -> tasks.Source:
+    if small is None:
+        return await body.save(folder / "body")
+    return small if (dataset_id := _dataset_id(small)) is None else dataset_id
+
+
+def _is_plain_text(content: bytes) -> bool:
+    """A workbook, Parquet or gzip can be small and yet exhaust or crash its reader."""
+    return b"\0" not in content and not content.startswith(b"\x1f\x8b")
+
+
+def _dataset_id(content: bytes) -> str | None:
+    if b'"dataset_id"' in content:
+        with suppress(orjson.JSONDecodeError):
+            match orjson.loads(content.removeprefix(b"\xef\xbb\xbf")):
+                case {"dataset_id": str(dataset_id), **others} if not others:
+                    return dataset_id
+    return None

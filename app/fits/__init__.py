@@ -1,0 +1,1 @@
+"""The life of a fit, from submission to a final state."""

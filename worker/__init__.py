@@ -1,0 +1,1 @@
+"""The RQ worker and the job that it runs."""
