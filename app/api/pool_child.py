@@ -5,6 +5,7 @@ import pickle
 import resource
 import struct
 import sys
+import tempfile
 
 from app.fits.loaded import LoadedModels
 from app.logs import configure_logs, log
@@ -41,7 +42,9 @@ def main() -> None:
 def _answer(models: LoadedModels, request: bytes) -> bytes:
     try:
         task, args, kwargs = pickle.loads(request)
-        return framed(task(models, *args, **kwargs))
+        with models.store.scratch.folder() as folder:
+            tempfile.tempdir = str(folder)  # So the sweeper finds a dead task's files.
+            return framed(task(models, *args, **kwargs))
     except MemoryError:
         os._exit(1)  # The parent reports it, and starts a process with a clean heap.
     except (MrglError, OSError) as error:

@@ -13,7 +13,7 @@ from app.api.problems import documented
 from app.api.replies import file_reply, json_reply
 from app.api.schemas import EvaluationReply, PredictionReply, PredictQuery
 from app.api.services import Services, services_of
-from app.tables import ReadOptions
+from app.tables import ReadOptions, is_packed
 
 router = APIRouter(prefix="/v1/models", tags=["predictions"], responses=documented(404, 409, 413, 507))
 
@@ -30,7 +30,7 @@ async def predict(request: Request, id: ModelReference) -> Response:
     services, query = services_of(request), read_query(request, PredictQuery)
     loaded, body = await services.model(id), _body(services, request)
     small = await body.if_within(_INLINE_BYTES)
-    if small is not None and _is_plain_text(small) and _dataset_id(small) is None:
+    if small is not None and not is_packed(small) and _dataset_id(small) is None:
         return json_reply(tasks.predict(services.store, loaded, small, query, services.limits))
     with services.store.scratch.folder() as folder:
         source = await _source(body, small, folder)
@@ -63,11 +63,6 @@ async def _source(body: Body, small: bytes | None, folder: Path) -> tasks.Source
     if small is None:
         return await body.save(folder / "body")
     return small if (dataset_id := _dataset_id(small)) is None else dataset_id
-
-
-def _is_plain_text(content: bytes) -> bool:
-    """A workbook, Parquet or gzip can be small and yet exhaust or crash its reader."""
-    return b"\0" not in content and not content.startswith(b"\x1f\x8b")
 
 
 def _dataset_id(content: bytes) -> str | None:

@@ -3,12 +3,13 @@
 import asyncio
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from redis import RedisError
 from redis.asyncio import Redis
 
 from app.fits.queue import EVENTS, Event, Lease, redis_url
+from app.logs import log
 from app.settings import Settings
 
 _FRESH_SECONDS = 1.0
@@ -41,13 +42,20 @@ class Watcher:
 
     async def run(self) -> None:
         while True:
-            with suppress(RedisError, OSError):
-                redis = Redis.from_url(self._url, socket_connect_timeout=1, socket_keepalive=True)
-                async with redis, redis.pubsub(ignore_subscribe_messages=True) as channel:
-                    await channel.subscribe(EVENTS)
-                    async for message in channel.listen():
-                        self._hear(Event.model_validate_json(message["data"]))
-            await asyncio.sleep(0.2)
+            try:
+                await self._listen()
+            except RedisError:
+                await asyncio.sleep(0.2)
+            except Exception as error:
+                log.error("watching failed", error=error)
+                await asyncio.sleep(5)
+
+    async def _listen(self) -> None:
+        redis = Redis.from_url(self._url, socket_connect_timeout=1)
+        async with redis, redis.pubsub(ignore_subscribe_messages=True) as channel:
+            await channel.subscribe(EVENTS)
+            async for message in channel.listen():
+                self._hear(Event.model_validate_json(message["data"]))
 
     def _hear(self, event: Event) -> None:
         if event.lease:
