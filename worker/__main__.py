@@ -24,7 +24,7 @@ def main() -> None:
     os.nice(10)  # Fits give way to an API on the same cores.
     settings = shared_fits().settings
     _warm_up()
-    redis = connect(settings)
+    redis = connect(settings, timeout=settings.lease_seconds + 2)  # Longer than one wait for a job.
     while True:
         with suppress(RedisError):
             redis.ping()

@@ -31,11 +31,11 @@ async def predict(request: Request, id: ModelReference) -> Response:
     loaded, body = await services.model(id), _body(services, request)
     small = await body.if_within(_INLINE_BYTES)
     if small is not None and not is_packed(small) and _dataset_id(small) is None:
-        return json_reply(tasks.predict(services.store, loaded, small, query, services.limits))
+        return json_reply(tasks.predict(services.store, loaded, small, query, services.predict_limits))
     with services.store.scratch.folder() as folder:
         source = await _source(body, small, folder)
         await services.pool.run(
-            tasks.predict_to_file, loaded.id, source, query, services.limits, folder / "reply"
+            tasks.predict_to_file, loaded.id, source, query, services.predict_limits, folder / "reply"
         )
         return file_reply(folder / "reply")
 
@@ -52,7 +52,9 @@ async def evaluate(request: Request, id: ModelReference) -> Response:
     loaded, body = await services.model(id), _body(services, request)
     with services.store.scratch.folder() as folder:
         source = await _source(body, await body.if_within(_INLINE_BYTES), folder)
-        return json_reply(await services.pool.run(tasks.evaluate, loaded.id, source, query, services.limits))
+        return json_reply(
+            await services.pool.run(tasks.evaluate, loaded.id, source, query, services.predict_limits)
+        )
 
 
 def _body(services: Services, request: Request) -> Body:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from threading import Event, Thread
 from typing import ParamSpec, TypeVar
 
@@ -26,6 +27,7 @@ class Services:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.limits = Limits(settings.max_upload_bytes, settings.max_columns, settings.max_rows)
+        self.predict_limits = replace(self.limits, max_bytes=settings.max_predict_bytes)
         self.fits = Fits(settings)
         self.store = self.fits.store
         self.loaded = LoadedModels(self.store, settings.cache_bytes)

@@ -42,10 +42,10 @@ def redis_url(settings: Settings) -> str:
     return settings.redis_url.get_secret_value()
 
 
-def connect(settings: Settings) -> Redis:
+def connect(settings: Settings, timeout: float = 2) -> Redis:
     """One retry replaces a stale connection. Beyond that, callers would rather hear that Redis is down."""
     retry = Retry(NoBackoff(), 1)
-    return Redis.from_url(redis_url(settings), socket_connect_timeout=1, socket_timeout=2, retry=retry)
+    return Redis.from_url(redis_url(settings), socket_connect_timeout=1, socket_timeout=timeout, retry=retry)
 
 
 class FitQueue:

@@ -16,6 +16,9 @@ import psutil
 PATIENCE = 90
 """Seconds. Only a failing test waits this long, so it can allow for a very busy machine."""
 
+# Without cached bytecode, every process would take seconds to start.
+_NOT_INHERITED = ("MRGL_", "AWS_", "PYTHONDONTWRITEBYTECODE")
+
 
 def until(condition, seconds=PATIENCE):
     """Wait for `condition()` to be true, and return its value."""
@@ -39,7 +42,7 @@ class Command:
         self.data_dir = Path(data_dir)
         self._arguments = [*prefix, str(Path(sys.executable).with_name("mrgl")), name]
         self._environment = (
-            {name: value for name, value in os.environ.items() if not name.startswith(("MRGL_", "AWS_"))}
+            {name: value for name, value in os.environ.items() if not name.startswith(_NOT_INHERITED)}
             | {f"MRGL_{name.upper()}": str(value) for name, value in ({"workers": 1} | settings).items()}
             | {"MRGL_DATA_DIR": str(data_dir)}
             | (environment or {})
