@@ -35,7 +35,10 @@ class Family(ABC):
         """The Fisher information about eta at dispersion 1."""
 
     def intercept(self, y: FloatArray, shares: FloatArray, offset: FloatArray) -> FloatArray:
-        """The best intercept, or a good start where there is an offset. shares: (rows, fits), summing to 1."""
+        """The best intercept, or a good start where there is an offset.
+
+        shares: (rows, fits), summing to 1.
+        """
         return self.link(y @ shares) - offset @ shares
 
     def outcome_quantile(
@@ -100,11 +103,11 @@ class Tweedie(Family):
         return _exp(eta)
 
     def link(self, mean: FloatArray) -> FloatArray:
-        return np.log(np.maximum(mean, 1e-30 * (mean == 0)))
+        return np.asarray(np.log(np.maximum(mean, 1e-30 * (mean == 0))))
 
     def intercept(self, y: FloatArray, shares: FloatArray, offset: FloatArray) -> FloatArray:
         shift = offset.max()
-        return self.link(y @ shares) - self.link(_exp(offset - shift) @ shares) - shift
+        return np.asarray(self.link(y @ shares) - self.link(_exp(offset - shift) @ shares) - shift)
 
     def deviance_and_score(self, y: FloatArray, eta: FloatArray) -> tuple[FloatArray, FloatArray]:
         low, high = 1 - self.power, 2 - self.power
@@ -165,4 +168,4 @@ def _exp(values: FloatArray) -> FloatArray:
 
 def _log(values: FloatArray) -> FloatArray:
     """log, with 0 at 0: it is only ever multiplied by its argument."""
-    return np.log(values + (values == 0))
+    return np.asarray(np.log(values + (values == 0)))

@@ -96,7 +96,10 @@ def arrange(table: Table, spec: Spec, response: Response, features: Iterable[str
 def _fingerprints(
     table: Table, response: Response, features: Iterable[str], labels: Column | None
 ) -> FloatArray:
-    """A number for each row that breaks ties in y. Units, category names and column order do not change it."""
+    """A number for each row that breaks ties in y.
+
+    Units, category names and column order do not change it.
+    """
     columns = [("weights", Column("number", response.weights)), ("offset", Column("number", response.offset))]
     columns += [("folds", labels)] if labels is not None else []
     total = np.zeros(len(response.rows))
@@ -117,7 +120,7 @@ def _fingerprint(name: str, column: Column, y: FloatArray) -> FloatArray:
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     salt = 1 + zlib.crc32(name.encode(errors="replace")) / 2**32
     if not -np.inf < low < high < np.inf:
-        return salt * np.isnan(values)
+        return np.asarray(salt * np.isnan(values))
     # fmax turns a missing cell into −1.
     fingerprint: FloatArray = np.fmax((values - low) * (salt / (high - low)), -salt)
     return fingerprint
@@ -126,7 +129,7 @@ def _fingerprint(name: str, column: Column, y: FloatArray) -> FloatArray:
 def _random_segments(y: FloatArray, count: int, stratified: bool, random: np.random.Generator) -> IntArray:
     """y is ascending, so dealing out a shuffle of each class in turn gives every fold both."""
     split = int(np.searchsorted(y, 0.5)) if stratified else 0
-    return np.r_[random.permutation(split), split + random.permutation(len(y) - split)] % count
+    return np.asarray(np.r_[random.permutation(split), split + random.permutation(len(y) - split)] % count)
 
 
 def _group_segments(labels: FloatArray, count: int, random: np.random.Generator) -> IntArray:

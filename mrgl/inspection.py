@@ -76,11 +76,12 @@ class Inspector:
             elif most == 1 and not recipe.named and _row_numbers(recipe.name, x[at]):
                 self.leave_out(recipe.name, "identifier_column")
                 kept[at] = False
-        for at in np.flatnonzero(held & kept):
+        for at in np.flatnonzero(held & kept).tolist():
             name, low, high = batch[at].name, found.low[at], found.high[at]
             far = self._rows[(x[at] < low) | (x[at] > high)]
             message = (
-                f"{name!r} lies far outside {low:g} to {high:g} in {counted(len(far), 'row')}, and is held at "
+                f"{name!r} lies far outside {low:g} to {high:g} in {counted(len(far), 'row')}, "
+                "and is held at "
                 "that range. If such a value stands for no value, upload with `missing` set to it."
             )
             self.warn(about_rows("far_outlier", name, far, message))
@@ -99,7 +100,10 @@ class Inspector:
             self.leave_out(recipe.name, "constant_column")
         else:
             if pooled:
-                message = f"The {pooled:,} rarest of the {distinct:,} categories of {recipe.name!r} share one effect."
+                message = (
+                    f"The {pooled:,} rarest of the {distinct:,} categories of {recipe.name!r} "
+                    "share one effect."
+                )
                 self.warn(Notice(code="pooled_categories", column=recipe.name, count=pooled, message=message))
             return True
         return False
@@ -113,7 +117,8 @@ class Inspector:
         elif len(y) >= 20 and squares.max() > squares.sum() / 2:
             at = np.argmax(squares, keepdims=True)
             message = (
-                f"Row {self._rows[at[0]] + 1} holds most of the variance of {name!r}, with {y[at[0]]:g}. Correct or "
+                f"Row {self._rows[at[0]] + 1} holds most of the variance of {name!r}, with "
+                f"{y[at[0]]:g}. Correct or "
                 "remove it; if the value stands for no value, upload with `missing` set to it."
             )
             self.warn(about_rows("dominant_row", name, self._rows[at], message))
@@ -134,7 +139,8 @@ class Inspector:
             for at, code in zip(columns[suspect], value[suspect], strict=True):
                 rows = self._rows[x[at] == code]
                 message = (
-                    f"{names[at]!r} is {code:g} in {counted(len(rows), 'row')}, far from its other values. If that "
+                    f"{names[at]!r} is {code:g} in {counted(len(rows), 'row')}, far from its other "
+                    "values. If that "
                     f"stands for no value, upload with `missing={code:g}`."
                 )
                 if len(rows) >= 5:

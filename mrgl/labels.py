@@ -13,7 +13,10 @@ UNSEEN = -1
 
 
 class LabelMatcher:
-    """The same spelling wins. Otherwise case and the spelling of numbers are ignored, where one category fits."""
+    """The same spelling wins.
+
+    Otherwise case and the spelling of numbers are ignored, where one category fits.
+    """
 
     def __init__(self, categories: list[str]) -> None:
         self._exact = {category: position for position, category in enumerate(categories)}

@@ -46,7 +46,9 @@ class Plan(Generic[SpecType]):
 
     @property
     def memory_bytes(self) -> int:
-        """An estimate of the fit's peak memory: the sparse design, the maps to levels, residuals and Gram matrices."""
+        """An estimate of the fit's peak memory: the sparse design, the maps to levels, residuals and Gram
+        matrices.
+        """
         rows, fits = len(self.response.rows), self.spec.cv.folds + 1
         widths = np.array([2**recipe.max_level + 4 for recipe in self.recipes], float)
         cells = rows * sum(len(recipe.members) or 1 for recipe in self.recipes)
@@ -62,7 +64,8 @@ def check(table: Table, spec: SpecType) -> Plan[SpecType]:
     response = read_response(table, spec, classes)
     if len(response.rows) < FEWEST_ROWS:
         raise InvalidData(
-            f"Only {counted(len(response.rows), 'row')} with a target and a positive weight: a fit needs at least "
+            f"Only {counted(len(response.rows), 'row')} with a target and a positive weight: a fit "
+            "needs at least "
             f"{FEWEST_ROWS} to tell signal from noise. Send more rows."
         )
     if spec.family == "binomial" and not 0 < response.y.mean() < 1:

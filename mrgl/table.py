@@ -75,11 +75,13 @@ def as_table(data: Any, only: frozenset[str] | None = None) -> Table:
     if not isinstance(data, Mapping) and not hasattr(data, "columns"):
         raise InvalidData(f"Expected a dict of arrays or a data frame, not {type(data).__name__}.")
     columns: dict[str, Column] = {}
+    names: set[str] = set()
     rows, first = None, None
     for key in data if isinstance(data, Mapping) else getattr(data, "column_names", data.columns):
         name, cells = normal_form(str(key)), data[key]
-        if name in columns:
+        if name in names:
             raise InvalidData(f"Column name {name!r} is repeated. Rename one of them.")
+        names.add(name)
         if isinstance(cells, str) or not hasattr(cells, "__len__"):
             raise InvalidData(f"Column {name!r} is a single value. Give a list with one value for each row.")
         if rows is None:
@@ -88,7 +90,9 @@ def as_table(data: Any, only: frozenset[str] | None = None) -> Table:
             raise InvalidData(f"Column {name!r} has {len(cells)} rows, but {first!r} has {rows}.")
         if only is None or name in only:
             columns[name] = _as_column(name, cells)
-    return Table.from_columns(columns, rows or 0)
+    # The others are never loaded, but their names can explain a missing column.
+    types = {name: columns[name].type if name in columns else "text" for name in names}
+    return Table(rows or 0, types, columns.__getitem__)
 
 
 def _as_column(name: str, cells: Any) -> Column:
@@ -113,7 +117,10 @@ def _as_column(name: str, cells: Any) -> Column:
 def _column_of_objects(name: str, cells: list[Any]) -> Column:
     cells = [None if _is_missing(cell) else cell for cell in cells]
     kinds = set(map(type, cells)) - {type(None)}
-    if all((issubclass(kind, Real) and kind is not bool) or kind.__name__ == "Decimal" for kind in kinds):
+    if all(
+        (issubclass(kind, Real) and not issubclass(kind, bool)) or kind.__name__ == "Decimal"
+        for kind in kinds
+    ):
         return Column("number", np.array(cells, dtype=np.float64))
     if all(issubclass(kind, date | np.datetime64) for kind in kinds):
         return Column("date", np.array([np.nan if cell is None else _seconds(cell) for cell in cells]))
@@ -135,7 +142,7 @@ def _is_missing(cell: Any) -> bool:
 def _seconds(cell: date | np.datetime64) -> float:
     if isinstance(cell, datetime) and cell.tzinfo is not None:
         return cell.astimezone(UTC).timestamp()
-    return float((np.datetime64(cell, "us") - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
+    return float((np.array(cell, "datetime64[us]") - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
 
 
 def spell_label(cell: Any) -> str:

@@ -44,7 +44,7 @@ class Packed(Result):
 
 
 class Continuation(Result):
-    """Beyond the knots a spline term adds `rise` for each length of their range, as far as `low` and `high`."""
+    """Beyond its knots, out to `low` and `high`, a spline adds `rise` for each length of their range."""
 
     rise: Coefficient
     low: Number
@@ -60,11 +60,14 @@ class Effect(Result):
     distribution: Annotated[list[Number], Field(min_length=2)]
     """Evenly spaced quantiles of a number, or each slot's share of the rows for a category."""
     missing: Share
-    coefficients: list[list[Coefficient]] = []
+    coefficients: list[list[Coefficient]] = Field(default_factory=list)
     """One list for each of the term's levels, with a value for each slot. Empty when the term is absent."""
     continuation: Continuation | None = None
     loadings: Packed | None = None
-    """Maps the term's rows of the covariance root to the slots, then `rise`. Without it, those rows are the slots."""
+    """Maps the term's rows of the covariance root to the slots, then `rise`.
+
+    Without it, those rows are the slots.
+    """
 
     @model_validator(mode="after")
     def _shapes_agree(self) -> Self:
@@ -93,7 +96,7 @@ class Term(Result):
     levels: Annotated[list[Level], Field(min_length=1)]
     sizes: list[Annotated[int, Field(ge=0, le=10**9)]]
     """Each level's dimension."""
-    norms: list[Annotated[Coefficient, Field(ge=0)]] = []
+    norms: list[Annotated[Coefficient, Field(ge=0)]] = Field(default_factory=list)
     """Each level's ‖f‖ₙ. Empty when the term is absent."""
     effects: Annotated[list[Effect], Field(min_length=1)]
     """One, or one for each column of a group."""
@@ -135,7 +138,7 @@ class Document(Result):
     terms: list[Term]
     """The selected ones first, by importance."""
     uncertainty: Uncertainty | None = None
-    extras: dict[str, JsonValue] = {}
+    extras: dict[str, JsonValue] = Field(default_factory=dict)
     """Anything that a caller keeps with the model."""
 
     @model_validator(mode="after")

@@ -59,4 +59,4 @@ def spread(effect: Effect, term: Term, uncertainty: Uncertainty, x: FloatArray) 
     if effect.loadings is None:
         return design @ root
     loadings = effect.loadings.matrix
-    return (design @ loadings[:-1] + overshoot(effect, x)[:, None] * loadings[-1]) @ root
+    return np.asarray((design @ loadings[:-1] + overshoot(effect, x)[:, None] * loadings[-1]) @ root)

@@ -59,7 +59,7 @@ class InputReader:
                     else _convert(effect.column, column, effect.type)
                 )
         familiar = ((x >= self._low) & (x <= self._high)).all(axis=1)
-        unusual = [] if familiar.all() else np.flatnonzero(~familiar)
+        unusual = np.flatnonzero(~familiar).tolist()
         return x, [found for at in unusual for found in _warnings(self._effects[at], x[at], table, first_row)]
 
     def _slots(self, effect: Effect, basis: CategoryBasis, column: Column) -> FloatArray:

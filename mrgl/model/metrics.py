@@ -13,7 +13,7 @@ def measure(
     """The baselines are the best intercept, with the offset, and the mean, both on these same rows."""
     shares, mean = weights / weights.sum(), family.mean(eta)
     errors = y - mean
-    deviance = max(family.deviance_and_score(y, eta)[0] @ shares, 0)
+    deviance = max(float(family.deviance_and_score(y, eta)[0] @ shares), 0)
     squared, variance = errors**2 @ shares, (y - y @ shares) ** 2 @ shares
     figures = {"rmse": np.sqrt(squared), "mae": abs(errors) @ shares}
     if y.min() < y.max():
@@ -33,7 +33,7 @@ def _best_intercept(family: Family, y: FloatArray, shares: FloatArray, offset: F
     intercept = float(family.intercept(y, shares[:, None], offset)[0])
     for _ in range(50 if offset.any() else 0):
         eta = intercept + offset
-        step = family.deviance_and_score(y, eta)[1] @ shares / max(family.weight(eta) @ shares, 1e-300)
+        step = family.deviance_and_score(y, eta)[1] @ shares / max(float(family.weight(eta) @ shares), 1e-300)
         intercept += float(np.clip(step, -1, 1))
         if abs(step) < 1e-8:
             break

@@ -44,7 +44,10 @@ class Model:
 
     def __repr__(self) -> str:
         summary = self.summary
-        return f"<Model of {self.spec.target!r}: {summary.family}, {len(summary.selected)} of {summary.candidates} terms>"
+        return (
+            f"<Model of {self.spec.target!r}: {summary.family}, {len(summary.selected)} of "
+            f"{summary.candidates} terms>"
+        )
 
     @property
     def inputs(self) -> list[Input]:
@@ -148,7 +151,10 @@ class Model:
 
 
 def loads(content: bytes | str) -> Model:
-    """Read a model file's content. It may come from anywhere: nothing in it is run, and all of it is checked."""
+    """Read a model file's content.
+
+    It may come from anywhere: nothing in it is run, and all of it is checked.
+    """
     try:
         return Model(Document.model_validate_json(content))
     except ValidationError as error:

@@ -62,7 +62,8 @@ class Overlap:
                 column=self._names[term],
                 count=1,
                 message=f"{self._names[term]!r} alone all but determines the target (correlation "
-                f"{self._with_target[term]:.4f}). If it would not be known when predicting, add it to `exclude`.",
+                f"{self._with_target[term]:.4f}). If it would not be known when predicting, add it "
+                "to `exclude`.",
             )
             for term in np.flatnonzero(self._with_target >= GIVEAWAY)[:FIRST_FEW]
         ]
@@ -83,4 +84,4 @@ def _correlations(problem: Problem, values: FloatArray) -> FloatArray:
     spare = (design.rows - 1 - design.dimension)[:, None]
     adjusted = 1 - (1 - totals + before) * (design.rows - 1) / np.maximum(spare, 1)
     adjusted *= spare >= design.rows / 2
-    return np.sqrt(np.clip(np.maximum.reduceat(adjusted, design.first_block[:-1]), 0, 1))
+    return np.asarray(np.sqrt(np.clip(np.maximum.reduceat(adjusted, design.first_block[:-1]), 0, 1)))

@@ -98,7 +98,8 @@ class Predictor:
                 return replace(
                     linear, lower=self.family.mean(eta - margin), upper=self.family.mean(eta + margin)
                 )
-            # The tail that gives a normal outcome Student's quantile, which allows for the estimated dispersion.
+            # The tail that gives a normal outcome Student's quantile, which allows for the estimated
+            # dispersion.
             tail = max(float(special.ndtr(-critical)), 1e-15)
             lower, upper = (
                 self.family.outcome_quantile(probability, eta, variance, uncertainty.dispersion)

@@ -66,4 +66,4 @@ class _Pieces:
         t = (inside - self._locate.left_ends.take(piece)) / length
         values = constant + t * (linear + t * (square + t * cube))
         values += (np.minimum(np.maximum(x, lowest), highest) - inside) / span * rise
-        return np.where(np.isnan(x), when_missing, values)
+        return np.asarray(np.where(np.isnan(x), when_missing, values))

@@ -68,10 +68,12 @@ def _settled(solver: Solver, solutions: Solutions, a0: float, tolerance: float) 
 
 
 def _next_scales(solver: Solver, before: Solutions, now: Solutions, a0: float) -> FloatArray:
-    """A secant step in squares: while the selection stays the same, ‖r‖² is about linear in the scale squared."""
+    """A secant step in squares: while the selection stays the same, ‖r‖² is about linear in the scale
+    squared.
+    """
     ratio = a0 * now.noise / now.scales
     run = 1 - (before.scales / now.scales) ** 2
     rise = ratio**2 - (a0 * before.noise / now.scales) ** 2
     slope = np.clip(np.divide(rise, run, out=np.zeros_like(run), where=abs(run) > 1e-9), 0, 0.9)
     scales = now.scales * np.sqrt(np.maximum(ratio**2 - slope, 0) / (1 - slope))
-    return np.maximum(scales, a0 * _floor(solver))
+    return np.asarray(np.maximum(scales, a0 * _floor(solver)))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mrgl.arrays import FloatArray
+from mrgl.arrays import BoolArray, FloatArray
 from mrgl.solver.blocks import Blocks, duality_gap
 from mrgl.solver.newton import newton
 
@@ -26,7 +26,12 @@ class Quadratic:
     blocks: Blocks
     thresholds: FloatArray
     loss: FloatArray
-    """(fits, problems): about the loss at the solution, for the gap's second-order term."""
+    """(fits, problems): a bound on the loss at the solution, for the gap's second-order term."""
+
+    def first(self, fits: int) -> "Quadratic":
+        return Quadratic(
+            self.gram[:fits], self.target[:fits], self.blocks, self.thresholds[:fits], self.loss[:fits]
+        )
 
     def assess(self, coefficients: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Each problem's objective and duality gap."""
@@ -72,20 +77,34 @@ def descend(problem: Quadratic, start: FloatArray, tolerance: FloatArray) -> Flo
         unsolved = (gap > tolerance) & ~finished
         if not unsolved.any():
             break
+        if len(unsolved) > 1 and not unsolved[1:].any():
+            # Fit 0 may have a stricter tolerance than the folds.
+            coefficients[:1] = descend(problem.first(1), coefficients[:1], tolerance[:1])
+            break
         gaps.append(float((gap / tolerance)[unsolved].max()))
         guess = _extrapolate(history)
         coefficients = np.where((problem.assess(guess)[0] <= objective)[:, None], guess, coefficients)
-        if _newton_is_quicker(gaps, coefficients, int(unsolved.sum()), len(panels)):
-            for fit, at in np.argwhere(unsolved):
-                coefficients[fit, :, at] = newton(
-                    problem.gram[fit],
-                    problem.target[fit, :, at],
-                    problem.blocks,
-                    problem.thresholds[fit, :, at],
-                    coefficients[fit, :, at],
-                )
+        if _newton_is_quicker(gaps, start, int(unsolved.sum()), len(panels)):
+            _finish_with_newton(problem, coefficients, start, unsolved, tolerance)
             finished |= unsolved
     return coefficients
+
+
+def _finish_with_newton(
+    problem: Quadratic,
+    coefficients: FloatArray,
+    start: FloatArray,
+    unsolved: BoolArray,
+    tolerance: FloatArray,
+) -> None:
+    """Descent leaves collinear blocks all slightly non-zero, so each problem starts from the one before."""
+    for fit, at in np.argwhere(unsolved):
+        before = coefficients[fit, :, at - 1] if at else start[fit, :, 0]
+        precision = tolerance[fit, at] / max(problem.loss[fit, at], 1e-300)
+        target, thresholds = problem.target[fit, :, at], problem.thresholds[fit, :, at]
+        coefficients[fit, :, at] = newton(
+            problem.gram[fit], target, problem.blocks, thresholds, before, precision
+        )
 
 
 def _extrapolate(history: FloatArray) -> FloatArray:
@@ -99,16 +118,16 @@ def _extrapolate(history: FloatArray) -> FloatArray:
     return combined
 
 
-def _newton_is_quicker(gaps: list[float], coefficients: FloatArray, unsolved: int, panels: int) -> bool:
-    """Compare rough costs in microseconds: the rounds still needed at the recent rate, and 20 Newton steps."""
+def _newton_is_quicker(gaps: list[float], start: FloatArray, unsolved: int, panels: int) -> bool:
+    """Compare rough costs in microseconds: the rounds needed at the recent rate, and 30 Newton steps."""
     if len(gaps) < 6:
         return False
     rate = max(np.log(min(gaps[:-4]) / min(gaps[-4:])) / 4, 1e-9)
     rounds = np.log(gaps[-1]) / rate
-    fits, columns, problems = coefficients.shape
-    round_cost = 8 * (15 * panels + fits * columns * (columns * (8 + problems) * 4e-5 + problems * 0.01))
-    active = 1.3 * np.count_nonzero(coefficients, axis=1).max()
-    newton_cost = unsolved * 20 * (100 + active**2 * 6e-3 + active**3 * 1e-5)
+    fits, columns, problems = start.shape
+    active = 1.3 * np.count_nonzero(start, axis=1).max()
+    round_cost = 8 * (15 * panels + fits * columns * (columns * (8 + problems) * 5e-5 + problems * 0.01))
+    newton_cost = unsolved * 30 * (100 + active**2 * 4e-3 + active**3 * 1e-5)
     spent_enough = len(gaps) * round_cost > newton_cost / 4
     return bool((spent_enough and rounds * round_cost > newton_cost) or len(gaps) >= MOST_ROUNDS - 1)
 

@@ -50,7 +50,9 @@ class Design:
 
     def thresholds(self, epsilon: float) -> FloatArray:
         """Each block's λ at σ = 1; 0 where it is unpenalised."""
-        return unit_thresholds(self.dimension, self.rows, self.penalized_terms, epsilon) * self.penalized
+        return np.asarray(
+            unit_thresholds(self.dimension, self.rows, self.penalized_terms, epsilon) * self.penalized
+        )
 
     def scan(self, residuals: FloatArray) -> FloatArray:
         """‖Qᵀr‖/n of every block, as (blocks, problems). residuals: (rows, problems)."""
@@ -59,4 +61,4 @@ class Design:
             scores = stack.scores(residuals)
             membership = (stack.levels[stack.block_starts, None] == stack.levels).astype(float)
             squares.append((membership @ np.square(scores, out=scores)).reshape(-1, residuals.shape[1]))
-        return np.sqrt(np.concatenate(squares)) / self.rows
+        return np.asarray(np.sqrt(np.concatenate(squares)) / self.rows)

@@ -121,9 +121,9 @@ class _Crossing:
         """BᵀW times the other's B, as (own slots, its slots)."""
         rows, width = values.shape
         intervals = slots - width + 1
-        targets = self._indices + np.repeat(first * self._slots, self._width)
+        targets = np.asarray(self._indices + np.repeat(first * self._slots, self._width), np.int32)
         by_row = sparse.csc_array((self._values, targets, self._row_starts), (intervals * self._slots, rows))
-        sums = (by_row @ values).reshape(intervals, self._slots, width)
+        sums = np.asarray(by_row @ values).reshape(intervals, self._slots, width)
         cross = np.zeros((slots, self._slots))
         for shift in range(width):
             cross[shift : shift + intervals] += sums[:, :, shift]

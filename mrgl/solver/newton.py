@@ -7,36 +7,47 @@ from mrgl.arrays import FloatArray
 from mrgl.solver.blocks import Blocks
 
 MOST_STEPS = 80
-MOST_ROUNDS = 8
+MOST_ROUNDS = 30
+FEWEST_ENTERING = 48
 
 
 def newton(
-    gram: FloatArray, target: FloatArray, blocks: Blocks, thresholds: FloatArray, start: FloatArray
+    gram: FloatArray,
+    target: FloatArray,
+    blocks: Blocks,
+    thresholds: FloatArray,
+    start: FloatArray,
+    precision: float,
 ) -> FloatArray:
-    """Minimise ½bᵀGb − cᵀb + Σ t‖b‖, on the blocks that are non-zero or would like to be."""
+    """Minimise ½bᵀGb − cᵀb + Σ t‖b‖ on the non-zero blocks, adding the worst violators until none is left.
+
+    `precision` is the error allowed in a score, relative to its threshold.
+    """
     solution, used = start, _norms(blocks, start) > 0
     for attempt in range(MOST_ROUNDS):
-        excess = _norms(blocks, target - gram @ solution) / thresholds
-        if attempt and (excess[~used] <= 1).all():
+        excess = np.where(used, 0, _norms(blocks, target - gram @ solution) / thresholds)
+        if attempt and excess.max() <= 1:
             break
-        used |= excess > 0.9
+        worst = np.argsort(-excess)[: np.count_nonzero(excess > 0.95)]
+        room = max(FEWEST_ENTERING, blocks.widths[used].sum() // 2)
+        used[worst[np.cumsum(blocks.widths[worst]) - blocks.widths[worst] < room]] = True
         if not used.any():
             break
         columns = np.flatnonzero(used.repeat(blocks.widths))
-        part = _smoothed_newton(
-            gram[np.ix_(columns, columns)],
-            target[columns],
-            Blocks(blocks.widths[used]),
-            thresholds[used],
-            solution[columns],
-        )
+        part = gram[columns][:, columns], target[columns], Blocks(blocks.widths[used]), thresholds[used]
+        solved = _smoothed_newton(*part, solution[columns], precision)
         solution = np.zeros_like(start)
-        solution[columns] = part
+        solution[columns] = solved
     return solution
 
 
 def _smoothed_newton(
-    gram: FloatArray, target: FloatArray, blocks: Blocks, thresholds: FloatArray, start: FloatArray
+    gram: FloatArray,
+    target: FloatArray,
+    blocks: Blocks,
+    thresholds: FloatArray,
+    start: FloatArray,
+    precision: float,
 ) -> FloatArray:
     """Replace ‖b‖ by s = √(‖b‖² + δ²), track the dual u ≈ b/s on its own, and let δ fall to nothing.
 
@@ -46,7 +57,7 @@ def _smoothed_newton(
     left, right = np.nonzero(block[:, None] == block)
     threshold, solution, dual = thresholds[block], start.copy(), np.zeros_like(start)
     unit = thresholds.min() / gram.diagonal().max()
-    smoothing, finest = max(0.1 * _norms(blocks, start).max(), unit), 1e-11 * unit
+    smoothing, finest = max(0.01 * _norms(blocks, start).max(), unit), max(precision / 100, 1e-12) * unit
     for _ in range(MOST_STEPS):
         size = np.hypot(_norms(blocks, solution), smoothing)[block]
         direction = solution / size
@@ -65,11 +76,13 @@ def _smoothed_newton(
         dual /= np.maximum(_norms(blocks, dual), 1)[block]
         # While blocks still move by more than their own size, the current δ is not yet solved.
         unsettled = (abs(step) / size).max()
-        if smoothing <= finest and unsettled < 1e-4:
+        if smoothing <= finest and unsettled < 1e-2:
             break
-        smoothing = max(smoothing * (0.7 if unsettled > 2 else 0.2), finest)
-    zero = _norms(blocks, solution) < 1e4 * smoothing
-    return np.where(zero[block], 0, solution) if smoothing <= 1e3 * finest else solution
+        smoothing = max(smoothing * (0.7 if unsettled > 2 else 0.1), finest)
+    # One step of descent on each block by itself tells which are exactly zero.
+    curvature = blocks.sums(gram.diagonal()[None])[0][block]
+    zero = _norms(blocks, curvature * solution + target - gram @ solution) <= thresholds
+    return np.where(zero[block], 0, solution)
 
 
 def _norms(blocks: Blocks, vector: FloatArray) -> FloatArray:

@@ -7,7 +7,8 @@ import numpy as np
 from mrgl.arrays import FloatArray
 from mrgl.solver.solver import Solutions, Solver
 
-PATH_TOLERANCE = 1e-6
+# The gap is of first order in the error, so the objective is far closer than this.
+PATH_TOLERANCE = 1e-4
 MOST_AT_ONCE = 12
 # Residuals of the problems solved together hold at most this many numbers.
 RESIDUAL_BUDGET = 4_000_000

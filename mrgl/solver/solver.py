@@ -13,6 +13,7 @@ from mrgl.solver.working_set import WorkingSet
 
 MOST_NEWTON_STEPS = 60
 MOST_HALVINGS = 30
+FOLD_TOLERANCE = 1e-4
 # At least this many columns may enter at once; more once the working set is larger.
 FEWEST_ENTERING = 64
 # Rounding hides any gap below this share of the null loss.
@@ -73,7 +74,11 @@ class Solver:
         return np.concatenate([coefficients, np.zeros((fits, len(self.working) - columns, problems))], axis=1)
 
     def solve(self, scales: FloatArray, tolerance: float, start: FloatArray | None = None) -> Solutions:
-        """scales: each problem's A₀σ as (fits, problems), descending. `tolerance` is relative to the objective."""
+        """scales: each problem's A₀σ as (fits, problems), descending.
+
+        `tolerance` is on the gap, relative to the objective. Folds are never held to less than
+        FOLD_TOLERANCE.
+        """
         fits, problems = scales.shape
         if start is not None:
             self.coefficients = self.pad(start)
@@ -128,7 +133,8 @@ class Solver:
         problem, working, blocks = self.problem, self.working, self.blocks
         unit = self.thresholds[working.blocks[working.free_blocks :], None]
         thresholds = unit * (scales * np.sqrt(problem.folds.shares)[:, None])[:, None]
-        previous = np.inf
+        tolerances = np.where(problem.folds.shares < 1, max(tolerance, FOLD_TOLERANCE), tolerance)[:, None]
+        previous, age = np.inf, 0
         for steps in range(MOST_NEWTON_STEPS + 1):
             free, scores = self.gram.eliminate(self._scores)
             penalized, loss = self.coefficients[:, working.free :], self._misfit.loss
@@ -139,12 +145,14 @@ class Solver:
                 + (free**2).sum(axis=1) / 2
             )
             objective = loss + penalty
-            allowed = tolerance * objective + RESOLUTION * self.null_loss
+            allowed = tolerances * objective + RESOLUTION * self.null_loss
             worst = float((gap / allowed).max())
             stalled = problem.family.quadratic and worst > 0.9 * previous
             if steps and (worst <= 1 or stalled or steps == MOST_NEWTON_STEPS):
                 break
-            if not problem.family.constant_weight and worst > max(1, 0.2 * previous) and steps:
+            age += 1
+            if not problem.family.constant_weight and worst > max(1, 0.4 * previous) and age > 2:
+                age = 0
                 fit, at = np.unravel_index(np.argmax(gap / allowed), gap.shape)
                 self.gram = self._gram_at(self.coefficients[fit, :, at])
                 free, scores = self.gram.eliminate(self._scores)
@@ -153,8 +161,8 @@ class Solver:
                 scores + self.gram.matrix @ penalized, (*scores.shape[:2], scales.shape[1])
             )
             # A Newton model is only worth solving as closely as it resembles the loss.
-            inner = allowed / 2 if problem.family.quadratic else np.maximum(allowed / 2, gap / 100)
-            model = Quadratic(self.gram.matrix, target, blocks, thresholds, loss)
+            inner = allowed / 2 if problem.family.quadratic else np.maximum(allowed / 2, gap / 30)
+            model = Quadratic(self.gram.matrix, target, blocks, thresholds, objective)
             step = descend(model, np.broadcast_to(penalized, target.shape), inner) - penalized
             self._take(self.gram.complete(free, step), thresholds, objective)
         misfit = self._misfit

@@ -42,7 +42,8 @@ class WorkingSet:
         widths = design.width[blocks]
         if known + widths.sum() > MOST_COLUMNS:
             raise InvalidSpec(
-                f"The fit needs more than {MOST_COLUMNS:,} coefficients at once. Raise `sigma` or `a0`, lower "
+                f"The fit needs more than {MOST_COLUMNS:,} coefficients at once. Raise `sigma` or "
+                "`a0`, lower "
                 "`max_level`, or use fewer unpenalised terms."
             )
         block = np.repeat(blocks, widths)

@@ -99,7 +99,7 @@ class FourierBasis(Result):
         return self.waves + 2
 
     def constant(self) -> FloatArray:
-        return np.r_[1.0, np.zeros(self.waves), 1.0]
+        return np.asarray(np.r_[1.0, np.zeros(self.waves), 1.0])
 
     def design(self, x: FloatArray) -> FloatArray:
         missing = np.isnan(x)
@@ -122,7 +122,7 @@ class CategoryBasis(Result):
 
     name: Literal["categorical"] = "categorical"
     categories: list[str]
-    pooled: list[str] = []
+    pooled: list[str] = Field(default_factory=list)
 
     @property
     def slots(self) -> int:

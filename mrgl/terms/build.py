@@ -112,7 +112,10 @@ class Builder:
         return [(source, slots)] if self._inspector.keeps_labels(recipe, source) else []
 
     def _describe(self, batch: list[Recipe]) -> list[tuple[Recipe, Source, FloatArray, FloatArray]]:
-        """Each usable column's source, values and knots. The batch shares its kind, basis, level and period."""
+        """Each usable column's source, values and knots.
+
+        The batch shares its kind, basis, level and period.
+        """
         x = np.empty((len(batch), len(self._rows)))
         for recipe, values in zip(batch, x, strict=True):
             np.take(self._table.load(recipe.name).values, self._rows, out=values, mode="clip")

@@ -1,4 +1,7 @@
-"""Fourier terms and users' groups. Their raw functions are dense, so they are computed in chunks when needed."""
+"""Fourier terms and users' groups.
+
+Their raw functions are dense, so they are computed in chunks when needed.
+"""
 
 from collections.abc import Iterator
 
@@ -58,9 +61,10 @@ class DenseStack(Stack):
 
     def _root(self, weights: FloatArray) -> FloatArray:
         """R with RᵀR = BᵀWB/n, by QR: forming the product would square the condition number."""
-        root = np.zeros((0, self.band_width))
+        root: FloatArray = np.zeros((0, self.band_width))
         for rows, values in self._chunks():
-            root = np.linalg.qr(np.r_[root, values * np.sqrt(weights[rows, None] / self.rows)], mode="r")
+            stacked: FloatArray = np.r_[root, values * np.sqrt(weights[rows, None] / self.rows)]
+            root = np.asarray(np.linalg.qr(stacked, mode="r"))
         return root
 
 

@@ -17,7 +17,10 @@ DELICATE = 1e-4
 def piecewise_stack(
     terms: list[Term], x: list[FloatArray], knots: FloatArray, weights: FloatArray, min_level: int
 ) -> SparseStack:
-    """The terms share a basis, a number of knots, and whether they have missing cells. knots: (terms, K + 1)."""
+    """The terms share a basis, a number of knots, and whether they have missing cells.
+
+    knots: (terms, K + 1).
+    """
     source = terms[0].sources[0]
     cubic, slot_count = source.basis.name == "spline", source.basis.slots
     slots, values, gram = _evaluate(x, knots, weights, 4 if cubic else 1, slot_count)
@@ -63,7 +66,7 @@ def _evaluate(
         by_cell = sparse.csc_array(
             (weighted.ravel(), targets.ravel(), cell_starts), (len(products), first.size)
         )
-        products += by_cell @ values[chunk].reshape(-1, width)
+        products += np.asarray(by_cell @ values[chunk].reshape(-1, width))
     by_interval = products.reshape(terms, slot_count, width, width) / rows
     gram, start = np.zeros((terms, slot_count, slot_count)), np.arange(slot_count - width + 1)
     for left, right in np.ndindex(width, width):

@@ -40,11 +40,14 @@ class Profile:
 
     def at_ranks(self, columns: IntArray, ranks: IntArray) -> FloatArray:
         """Distinct values by rank. ranks: (columns, any)."""
-        return self.distinct[self.starts[columns, None] + ranks]
+        return np.asarray(self.distinct[self.starts[columns, None] + ranks])
 
 
 def profile(x: FloatArray, fenced: bool) -> Profile:
-    """x: (columns, rows), each with at least one value. With `fenced`, far outliers join the nearest inlier."""
+    """x: (columns, rows), each with at least one value.
+
+    With `fenced`, far outliers join the nearest inlier.
+    """
     ordered = np.sort(x, axis=1)
     columns, rows = ordered.shape
     observed = np.full(columns, rows)
@@ -83,7 +86,7 @@ def _fence(tail: FloatArray, far_end: FloatArray) -> FloatArray:
     """The value just inside the innermost huge gap. tail: (columns, depth), descending from the maximum."""
     span = tail[:, 1:] - far_end
     huge = (tail[:, :-1] - tail[:, 1:] > FENCE_GAP * span) & (span > ROUNDING * abs(far_end))
-    return np.where(huge, tail[:, 1:], tail[:, :1]).min(axis=1)
+    return np.asarray(np.where(huge, tail[:, 1:], tail[:, :1]).min(axis=1))
 
 
 def crowded(knots: FloatArray) -> BoolArray:

@@ -1,6 +1,7 @@
 """Terms of one shape, stored together so that one product serves them all.
 
-A term's orthonormal columns are Q = B T: B holds its raw functions at the rows and T is small. Q is never kept.
+A term's orthonormal columns are Q = B T: B holds its raw functions at the rows and T is small. Q is never
+kept.
 """
 
 from abc import ABC, abstractmethod
@@ -105,9 +106,9 @@ class Stack(ABC):
         """Some columns of a term's Q, as (columns, rows)."""
         first, values = self.band(term, rows)
         if self.diagonal:
-            return (first == columns[:, None]) * self.transforms[term, columns, None]
+            return np.asarray((first == columns[:, None]) * self.transforms[term, columns, None])
         raw = values if self.band_width == self.slots else banded(first, values, self.slots)
-        return (raw @ self.transform(term, columns)).T
+        return np.asarray(raw @ self.transform(term, columns)).T
 
 
 class SparseStack(Stack):
@@ -127,7 +128,7 @@ class SparseStack(Stack):
         return self._first[rows, term] - term * self.slots, np.ascontiguousarray(self._values[rows, term])
 
     def _gather(self, residuals: FloatArray) -> FloatArray:
-        return self._transposed @ residuals
+        return np.asarray(self._transposed @ residuals)
 
     def _scatter(self, raw: FloatArray) -> FloatArray:
-        return self._matrix @ raw
+        return np.asarray(self._matrix @ raw)
