@@ -5,11 +5,10 @@ from collections.abc import Container
 
 import numpy as np
 
-from app.tables.cells import Cell, Cells, spell
+from app.tables.cells import Cells
 from app.tables.conventions import Conventions, parameter
-from app.tables.errors import AmbiguousTable, UnreadableTable, listed, shown
+from app.tables.errors import AmbiguousTable, UnreadableTable, shown
 from app.tables.values import FEW, Attempt, Draft, draft, try_dates, try_numbers
-from mrgl.table import Column
 
 _PROBED = 200
 _TOTAL = re.compile(
@@ -75,44 +74,6 @@ def require(name: str, kind: str, cells: Cells, conventions: Conventions) -> Dra
             f"{cells.locate(words)}. Correct them, or add {parameter('missing', first)} for a missing cell."
         )
     return draft(name, cells, attempt, conventions)
-
-
-def as_text(cells: Cells, conventions: Conventions, labels: Container[str] = ()) -> Column:
-    """The cells as categories, in alphabetical order. `labels` are never taken for missing cells."""
-    texts = [spell(cell) for cell in cells.values]
-    missing = conventions.missing
-    absent = {
-        text for text in texts if missing.among_words(text) and (text not in labels or text in missing.given)
-    }
-    conventions.missing_seen |= absent
-    present = set(texts) - absent
-    if len(present) <= 6 and all(
-        text.lower() in ("true", "false") and text not in labels for text in present
-    ):
-        texts, present = (
-            [text.lower() if text in present else text for text in texts],
-            set(map(str.lower, present)),
-        )
-    categories = sorted(present)
-    position = {category: code for code, category in enumerate(categories)}
-    codes = np.array([position.get(text, -1) for text in texts], np.int32)
-    return Column("text", codes[cells.codes], tuple(categories))
-
-
-def na_is_a_code(values: list[Cell]) -> bool:
-    """Whether NA stands among codes like it, as Namibia or North America."""
-    codes = {cell for cell in values if cell != ""}
-    return "NA" in codes and len(codes) > 2 and all(re.fullmatch("[A-Z]{2}", str(code)) for code in codes)
-
-
-def near_duplicates(name: str, categories: tuple[str, ...]) -> str | None:
-    """A note on categories that are probably one."""
-    seen: dict[str, str] = {}
-    for category in categories[:10_000]:
-        key = category.casefold().rstrip(".")
-        if seen.setdefault(key, category) != category:
-            return f"In column {shown(name)}, {listed([seen[key], category])} are different categories."
-    return None
 
 
 def refuse_totals(name: str, cells: Cells, *, is_first: bool, labels: Container[str] = ()) -> None:

@@ -37,9 +37,11 @@ class Conventions:
         if self.options.decimal:
             return self.options.decimal
         proved = [decimal for decimal in MARKS if decimal in self.proved]
+        # Where commas part the cells, one stray 1,5 must not make 1.234 a thousand.
+        stray = (
+            proved == [","] and mark == "." and self.layout.delimiter == "," and self.trained.decimal != ","
+        )
         if proved:
-            # Where commas part the cells, one stray 1,5 must not make 1.234 a thousand.
-            stray = proved == [","] and mark == "." and self.layout.delimiter == ","
             return None if len(proved) > 1 or stray else proved[0]
         if (training := self.training) and (style := self.trained).decimal:
             if style.decimal == mark:

@@ -9,6 +9,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
+from statistics import fmean
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -105,6 +106,8 @@ def _delimiter(head: Sequence[str], request: Request) -> tuple[str, int]:
     sample = head[max(int(header) - 1, 0) :] if header.isdigit() else head
     present = [delimiter for delimiter in DELIMITERS if any(delimiter in line for line in sample)]
     fits = {delimiter: _fit(sample, delimiter, request) for delimiter in present}
+    if " " in fits and any(fits[other][0] >= fits[" "][0] for other in "\t;|" if other in fits):
+        del fits[" "]
     best = max(fits, key=fits.__getitem__, default=None)
     if best is not None and fits[best] > (0, 0):
         return best, 0
@@ -113,7 +116,7 @@ def _delimiter(head: Sequence[str], request: Request) -> tuple[str, int]:
 
 
 def _fit(head: Sequence[str], delimiter: str, request: Request) -> tuple[float, float]:
-    """The share of lines that this delimiter splits alike, then the share of cells that are values."""
+    """The share of lines that this delimiter splits alike, then how many cells of a line are values."""
     if max(line.count(delimiter) for line in head) > 64 * request.limits.max_columns:
         return 1, 1
     lines = _filled_lines(head, delimiter, 1)
@@ -128,10 +131,16 @@ def _fit(head: Sequence[str], delimiter: str, request: Request) -> tuple[float, 
         return 0, 0  # One column of 1,5 or 31 Jan 2024.
     cells = [cell for line in lines[-5:] for cell in line.cells[:20]]
     values = sum(kind_of(cell, missing) in ("number", "date") for cell in cells) / len(cells)
-    alike = sum(len(line.cells) == width for line in lines) / len(lines)
-    if delimiter == " " and (alike < 0.7 or not (values or len(lines[0].cells) == width)):
+    alike = [len(line.cells) == width for line in lines]
+    if delimiter != " ":
+        return fmean(alike), values * width
+    # Spaces are so common within cells that they need more proof.
+    if sum(str(cell).endswith(",") for cell in cells) >= len(lines[-5:]) - 1 > 0:
         return 0, 0
-    return alike, values if delimiter != " " else values - 0.01
+    table = alike[alike.index(True) :]
+    quoted = any(re.search(r'\w ?" " ?\w', line) for line in head[:10])
+    steady = len(table) > 1 and fmean(table) >= 0.7 and (values > 0 or alike[0])
+    return (fmean(alike), (values + quoted) * width) if values == 1 or quoted or steady else (0, 0)
 
 
 def _filled_lines(head: Sequence[str], delimiter: str, first: int) -> list[Line]:

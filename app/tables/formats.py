@@ -9,9 +9,12 @@ from app.tables.delimited import open_delimited
 from app.tables.errors import UnreadableTable, damaged
 from app.tables.grid import Grid, Request
 from app.tables.json_table import open_json
+from app.tables.parquet import open_parquet
 from app.tables.source import ENCODINGS, Source, as_utf8, gunzipped
+from app.tables.workbook import open_workbook
 
 _GZIP, _ZIP = b"\x1f\x8b", b"PK\x03\x04"
+_PARQUET = re.compile(rb"PAR1[\x00-\x08\x0e-\x1f]")
 # A first column named [id] or {x} does not make a file JSON.
 _JSON = re.compile(rb"""\s*(?://.*\s*)*(?:\{\s*(?:["'}]|\w+\s*:|$)|\[\s*(?:[\[\]{"]|[-\d.]+\s*,|$))""")
 _OTHER_FORMATS = {
@@ -40,9 +43,15 @@ def open_grid(body: bytes | Path, request: Request) -> Iterator[Grid]:
             source = gunzipped(source, request.limits, cleanup)
             notes.append("The file is compressed with gzip.")
         start = source.read(1024)
-        if other := _OTHER_FORMAT.match(start):
+        if start.startswith(_ZIP):
+            grid = open_workbook(source, request)
+        elif _PARQUET.match(start):
+            grid = open_parquet(source, request)
+        elif other := _OTHER_FORMAT.match(start):
             kind = list(_OTHER_FORMATS.values())[(other.lastindex or 1) - 1]
-            raise UnreadableTable(f"This is {kind}. Send the table as CSV or JSON.")
+            raise UnreadableTable(
+                f"This is {kind}. Send the table as CSV, JSON, Parquet or xlsx, or gzip it."
+            )
         else:
             known = request.layout.encoding if request.layout else None
             source, encoding = as_utf8(source, known, request.limits, cleanup)

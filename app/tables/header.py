@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from app.tables.cells import Cell, Missing, clean, spell
-from app.tables.dates import parse_date
+from app.tables.dates import parse_date, parse_dotted_time
 from app.tables.errors import AmbiguousTable, UnreadableTable, listed
 from app.tables.numbers import parse_number
 from app.tables.options import ReadOptions
@@ -76,7 +76,13 @@ def kind_of(cell: Cell, missing: Missing) -> Kind:
         return "number"
     if (number := parse_number(cell := clean(cell))) and not number.unit:
         return "number"
-    return "blank" if missing.among_values(cell) else "date" if parse_date(cell) else "word"
+    return (
+        "blank"
+        if missing.among_values(cell)
+        else "date"
+        if parse_date(cell) or parse_dotted_time(cell)
+        else "word"
+    )
 
 
 class _Body:
@@ -96,15 +102,29 @@ class _Body:
             del kinds["blank"]
             if kinds and (kind := max(kinds, key=kinds.__getitem__)) != "word":
                 self.kinds[column] = kind
-        fullest = sorted(line.filled for line in self.sample)[len(self.sample) // 2]
-        # Titles, and details such as "Exported,2024-01-31", are narrower than the table.
-        self.wide = [
-            place
-            for place, line in enumerate(lines)
-            if line.filled > fullest / 2
-            or (line.filled == 1 == width - 1 and place == 0 and line.cells[0] == "")
-        ]
+        self.wide = self._wide_lines() or [0]
         self.start = next((place for place in self.wide if not self.is_wordy(lines[place])), self.wide[0])
+        """The first line that could be data."""
+
+    def _wide_lines(self) -> list[int]:
+        """Titles, and details such as "Exported,2024-01-31", are narrower than the table."""
+        usual = sorted(line.filled for line in self.sample)[len(self.sample) // 2]
+        first = next((place for place, line in enumerate(self.lines) if not _is_title(line, self.width)), 0)
+        widest = 0
+        for place, line in enumerate(self.lines):
+            if widest < usual <= line.filled and place > first:
+                alike, unlike = self.compare(line)
+                # A line of names above it shows that this is not the header, but units or a stray row.
+                named = any(
+                    self.compare(above)[1] >= unlike for above in self.lines[:place] if above.cells[0] == ""
+                )
+                first = place if unlike and not alike and not named else first
+            widest = max(widest, line.filled)
+        return [
+            place
+            for place, line in enumerate(self.lines)
+            if place >= first and line.filled + (line.cells[0] == "") > usual / 2
+        ]
 
     def compare(self, line: Line) -> tuple[int, int]:
         """How many cells are of their column's kind, and how many are not."""
@@ -117,33 +137,46 @@ class _Body:
 
     def is_wordy(self, line: Line) -> bool:
         alike, unlike = self.compare(line)
-        return unlike >= alike if self.kinds else False
+        return unlike >= alike and unlike > 0
+
+    def _recurs(self, line: Line) -> bool:
+        """Among words alone, names are what does not come again in its column."""
+        others = [
+            other.cells for other in self.lines if other is not line and len(other.cells) == len(line.cells)
+        ]
+        filled = [(column, cell) for column, cell in enumerate(line.cells[:_COLUMNS_JUDGED]) if cell != ""]
+        return (
+            sum(any(cells[column] == cell for cells in others) for column, cell in filled) > len(filled) / 2
+        )
 
     def best_header(self) -> int | None:
         """Among the lines of words above the data, the first full one after the last blank line."""
-        above = [place for place in self.wide if place < self.start and any(self.compare(self.lines[place]))]
+        above = [place for place in self.wide if place < self.start]
         if not above or self._is_series(self.lines[self.start], least=3):
             return None
         fullest = max(self.lines[place].filled for place in above)
         full = [place for place in above if self.lines[place].filled > 0.75 * fullest]
         # A comment can be the header, as NumPy writes it, but only the last.
-        best = full[-1]
-        for place in reversed(full[:-1]):
-            line = self.lines[place]
-            if self.lines[best].number - line.number == 1 and not spell(line.cells[0]).startswith("#"):
-                best = place
-        return best
+        full = [place for place in full[:-1] if not spell(self.lines[place].cells[0]).startswith("#")] + full[
+            -1:
+        ]
+        last_two = [place for place in full[-2:] if self._follows_a_gap(place)]
+        is_double_spaced = self._follows_a_gap(self.start) and self._follows_a_gap(self.start + 1)
+        return last_two[-1] if last_two and not is_double_spaced else full[0]
+
+    def _follows_a_gap(self, place: int) -> bool:
+        if not 0 < place < len(self.lines):
+            return False
+        before = self.lines[place - 1]
+        breaks = sum(spell(cell).count("\n") for cell in before.cells)
+        return self.lines[place].number > before.number + breaks + 1
 
     def begins_with_header(self) -> bool:
         """Whether the first line that could be data is names all the same."""
-        first, rest = self.lines[self.start], self.lines[self.start + 1 :]
+        first = self.lines[self.start]
         alike, unlike = self.compare(first)
-        if not self.kinds:  # Among words alone, names are what does not come again in its column.
-            again = sum(
-                any(line.cells[column : column + 1] == first.cells[column : column + 1] for line in rest)
-                for column in range(min(self.width, _COLUMNS_JUDGED))
-            )
-            return again <= min(self.width, _COLUMNS_JUDGED) / 2
+        if not alike and not unlike:
+            return not self._recurs(first)
         if unlike >= alike or self._is_series(first, least=1):
             return True
         if unlike:
@@ -157,7 +190,8 @@ class _Body:
         """Whether the line's numbers are names: years, wavelengths, or pandas' 0, 1, 2."""
         numbers = self._numbers(line)
         below = [self._numbers(other) for other in self.sample if other is not line]
-        if len(numbers) < least or not below or not _runs_in_order(numbers):
+        rises = self.compare(line)[1] > 0 and all(before < after for before, after in pairwise(numbers))
+        if len(numbers) < least or not below or not (rises or _runs_in_order(numbers)):
             return False
         if len(numbers) > 1 and sum(map(_runs_in_order, below)) > len(below) / 2:
             return False
@@ -165,8 +199,11 @@ class _Body:
             return True
         # So few could be data by chance, unless no other row comes near them.
         rest = [value for row in below for value in row]
-        fractional = all(any(not value.is_integer() for value in row) for row in below)
-        return fractional or not any(abs(value - numbers[-1]) <= numbers[-1] / 4 + 2 for value in rest)
+        only_whole_row = all(map(float.is_integer, numbers)) and not any(
+            all(map(float.is_integer, row)) for row in below
+        )
+        near = any(abs(value - numbers[-1]) <= abs(numbers[-1]) / 4 + 2 for value in rest)
+        return only_whole_row or not near
 
     def _numbers(self, line: Line) -> list[float]:
         cells = [line.cells[column] for column in self.kinds if column < len(line.cells)]
@@ -174,12 +211,16 @@ class _Body:
         return [next(v for v in number.values if v == v) for number in parsed if number and not number.unit]
 
 
-def _runs_in_order(numbers: Sequence[float]) -> bool:
+def _runs_in_order(numbers: list[float]) -> bool:
     steps = [after - before for before, after in pairwise(numbers)]
     if len(numbers) >= 8:
         return min(steps) > 0 or max(steps) < 0
     years = all(number.is_integer() and 1900 <= number <= 2100 for number in numbers)
-    even = len(set(steps)) == 1 and steps[0] > 0 and (len(numbers) >= 4 or list(numbers[:2]) == [0, 1])
+    even = (
+        len(set(steps)) == 1
+        and steps[0] > 0
+        and (len(numbers) >= 4 or numbers in ([0, 1], [0, 1, 2], [1, 2, 3]))
+    )
     return bool(numbers) and (even or (years and all(step > 0 for step in steps)))
 
 
@@ -226,15 +267,15 @@ def _begin_with_row_names(body: Sequence[Line]) -> bool:
 
 def _no_header(lines: Sequence[Line], place: int, width: int) -> Header:
     # Rows that are mostly empty are still data; a title has one cell.
-    while place and len(lines[place - 1].cells) == width and not _is_title(lines[place - 1]):
+    while place and len(lines[place - 1].cells) == width and not _is_title(lines[place - 1], width):
         place -= 1
     notes = ["There is no header, so the columns are named column_1, column_2 and so on."]
     notes += _skipped(lines[:place], f"The data begin at line {lines[place].number}")
     return Header([""] * width, lines[place].number, found=False, notes=notes)
 
 
-def _is_title(line: Line) -> bool:
-    return line.filled == 1 < len(line.cells) and kind_of(line.cells[0], Missing(())) == "word"
+def _is_title(line: Line, width: int) -> bool:
+    return line.filled == 1 < width and kind_of(line.cells[0], Missing(())) == "word"
 
 
 def _refuse_if_names_are_above(lines: Sequence[Line], start: int, width: int) -> None:

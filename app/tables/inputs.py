@@ -10,14 +10,15 @@ from typing import Any
 import numpy as np
 
 from app.tables.cells import Cell, Cells, Missing, spell
-from app.tables.column_types import as_text, require
+from app.tables.column_types import require
 from app.tables.columns_file import ColumnsFile
 from app.tables.conventions import Conventions
-from app.tables.description import Layout, Reading
+from app.tables.description import Layout, Reading, Style
 from app.tables.errors import AmbiguousTable, TableError, shown
 from app.tables.formats import open_grid
 from app.tables.grid import Grid, Request
 from app.tables.json_table import as_json_cells, parse_json
+from app.tables.labels import Labels, as_text
 from app.tables.matching import match_names, match_positions
 from app.tables.options import Limits, ReadOptions
 from app.tables.spill import Spill
@@ -48,9 +49,8 @@ class InputReader:
     def __init__(self, inputs: Sequence[Input], training: Reading | None) -> None:
         """`inputs` may be `model.inputs` or `model.evaluation_inputs`. `training` is None if not known."""
         self._training = training
-        self._wanted = {
-            each.name: Wanted(each.name, each.type, frozenset(each.categories or ())) for each in inputs
-        }
+        self._style = training.style if training else Style()
+        self._wanted = {each.name: Wanted(each.name, each.type, self._labels(each)) for each in inputs}
         self._types = {each.name: each.type for each in inputs}
         self._expected = frozenset(name.casefold() for name in self._wanted)
         self._numbers = [name for name, kind in self._types.items() if kind == "number"]
@@ -61,16 +61,29 @@ class InputReader:
         """Any table that an upload accepts, or `{"rows": [...]}`, and warnings about how it was read."""
         if isinstance(body, bytes) and (table := self._read_tidy_rows(body, options, limits)):
             return table, []
+        batch, notices = self.read_batch(body, options, limits)
+        return batch.table, notices
+
+    def read_batch(
+        self, body: bytes | Path, options: ReadOptions, limits: Limits, ids: Sequence[str] = ()
+    ) -> tuple[Batch, list[Notice]]:
+        """The same, with id columns."""
         if self._training and self._training.options.repeated:
             options = options.model_copy(update={"repeated": "rename"})
         with open_grid(body, Request(options, limits, self._expected)) as grid, Spill() as spill:
             wanted = {place: self._wanted[name] for name, place in self._find(grid).items()}
+            id_places = match_names(dict.fromkeys(ids), grid.layout.names, "which the ids name")
+            grid.refuse_repeated_names({grid.written_names[place] for place in id_places.values()})
             conventions = Conventions(options, grid.layout, self._training)
             typed = TypedColumns(grid, wanted, conventions, spill, predicting=True)
             columns = {wanted[place].name: column for place, column in typed.other_columns()}
             for places, values in typed.plain_numbers():
                 for place, cells in zip(places.tolist(), values.copy(), strict=True):
                     columns[wanted[place].name] = Column("number", cells)
+            spelled: dict[str, list[str]] = {name: [] for name in id_places}
+            for block in grid.blocks(keep_gaps=True) if ids else ():
+                for name, place in id_places.items():
+                    spelled[name] += map(spell, block.cells(place))
         notices = [
             Notice(
                 code="read_differently",
@@ -79,7 +92,7 @@ class InputReader:
             )
             for name, how in conventions.departures.items()
         ]
-        return Table.from_columns(columns, typed.rows), notices
+        return Batch(1, Table.from_columns(columns, typed.rows), spelled), notices
 
     def read_stored(self, stored: StoredTable) -> Table:
         """A whole stored dataset."""
@@ -123,6 +136,10 @@ class InputReader:
 
         return generate()
 
+    def _labels(self, column: Input) -> Labels:
+        known = frozenset(column.categories or ())
+        return Labels(known, self._style.decimal, self._style.date_orders.get(column.name))
+
     def _read_tidy_rows(self, body: bytes, options: ReadOptions, limits: Limits) -> Table | None:
         """A few JSON rows with exact names and plain numbers, which is what most calls send. Else None.
 
@@ -148,7 +165,7 @@ class InputReader:
         return Table(len(rows), self._types, columns.__getitem__) if type(rows) is list else None
 
     def _tidy_column(self, want: Wanted, values: list[Any]) -> Column:
-        if want.type == "text" and want.labels.issuperset(values):
+        if want.type == "text" and want.labels.known.issuperset(values):
             cells = Cells.of(values)
             return Column("text", cells.codes, tuple(map(str, cells.values)))
         conventions = Conventions(_NO_OPTIONS, _JSON, self._training)
@@ -181,14 +198,18 @@ class InputReader:
     def _as_trained(self, name: str, column: Column, reading: Reading) -> Column:
         want = self._wanted[name]
         conventions = Conventions(reading.options, reading.layout, self._training)
-        units = [style.units.get(name) for style in (reading.style, (self._training or reading).style)]
+        units = [style.units.get(name) for style in (reading.style, self._style)]
         if all(units) and units[0] != units[1] and want.type == "number":
             raise AmbiguousTable(
                 f"Column {shown(name)} is in {units[0]}, but it was in {units[1]} in training."
             )
         if column.type == want.type != "text":
             return column
-        if column.type == want.type and conventions.missing.given.isdisjoint(column.categories):
+        known = want.labels.known
+        if column.type == want.type and all(
+            label in known or (label not in conventions.missing.given and want.labels.respell(label) == label)
+            for label in column.categories
+        ):
             return column
         column = column.as_text()
         return self._convert(

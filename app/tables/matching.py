@@ -30,6 +30,8 @@ def match_names(
 
 def match_positions(needed: Collection[str], width: int, training: Reading | None) -> dict[str, int]:
     """For a table without a header: its columns are the training table's, with or without the target."""
+    if not needed:
+        return {}
     if training is None or training.layout.has_header:
         raise InvalidData(
             f"The table seems to have no header, and the model finds its columns ({listed(needed)}) by name. "

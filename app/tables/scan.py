@@ -33,6 +33,7 @@ class Scan:
     decimal: Decimal = "."
     """The mark that they were read with."""
     has_mark: bool = False
+    first_block: Block | None = None
 
     def read(self, columns: IntArray) -> Iterator[tuple[int, Cells]]:
         """Spill those of `plain` that prove to be so, and yield the cells of the other `columns`."""
@@ -40,6 +41,7 @@ class Scan:
         first_plain = self.plain
         for number, block in enumerate(_read_ahead(self.grid.blocks(keep_gaps=self.keep_gaps))):
             if number == 0:
+                self.first_block = block
                 self.decimal = self.conventions.options.decimal or _likely_decimal(block)
             self._spill(block)
             if number == 0:

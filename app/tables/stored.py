@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from app.tables.cells import Cells, Piece
-from app.tables.column_types import as_text
 from app.tables.columns_file import open_columns
 from app.tables.conventions import Conventions
 from app.tables.description import Reading
 from app.tables.formats import open_grid
 from app.tables.grid import Grid, Request
+from app.tables.labels import as_text
 from app.tables.options import Limits
 from mrgl.arrays import BoolArray
 from mrgl.table import Column, Table

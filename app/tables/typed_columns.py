@@ -1,20 +1,25 @@
 """The one typing step, for every format, on upload and at prediction."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
+from app.tables.blocks import Block
 from app.tables.cells import Cells
-from app.tables.column_types import as_text, infer, na_is_a_code, refuse_totals, require
+from app.tables.column_types import infer, refuse_totals, require
 from app.tables.conventions import Conventions, parameter
 from app.tables.errors import AmbiguousTable, TableError, listed, shown
 from app.tables.grid import Grid
+from app.tables.labels import NO_LABELS, Labels, as_text, na_is_a_code
 from app.tables.scan import Scan
 from app.tables.spill import Spill
 from app.tables.values import FEW, Draft
 from mrgl.arrays import FloatArray, IntArray
 from mrgl.table import Column, ColumnType
+
+_CODE = re.compile(r"0\d+|\d{16,}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,8 +27,7 @@ class Wanted:
     name: str
     type: ColumnType | None = None
     """None leaves it to the cells."""
-    labels: frozenset[str] = frozenset()
-    """The categories in training."""
+    labels: Labels = NO_LABELS
 
 
 class TypedColumns:
@@ -52,10 +56,14 @@ class TypedColumns:
         )
         for column, cells in scan.read(np.array(sorted(wanted), np.intp)):
             if may_have_totals:
-                refuse_totals(wanted[column].name, cells, is_first=column == 0, labels=wanted[column].labels)
+                refuse_totals(
+                    wanted[column].name, cells, is_first=column == 0, labels=wanted[column].labels.known
+                )
             self._draft(column, cells)
         self.rows, self._plain = spill.rows, scan.plain
         self._lookups = self._settle()
+        if scan.first_block and not predicting:
+            self._note_codes(scan.first_block)
         if self._problems:
             first, *others = self._problems.values()
             also = f" Other columns need attention too: {listed(list(self._problems)[1:])}." if others else ""
@@ -74,12 +82,12 @@ class TypedColumns:
             cells, want = self._texts.pop(column), self._wanted[column]
             labels = want.labels
             if (
-                not labels
+                not labels.known
                 and not uses_na
                 and "NA" not in self._conventions.missing.given
                 and na_is_a_code(cells.values)
             ):
-                labels = frozenset(["NA"])
+                labels = Labels(frozenset(["NA"]))
                 self._conventions.note(
                     "NA is read as a code like the others, unless missing=NA is added", want.name
                 )
@@ -110,6 +118,16 @@ class TypedColumns:
             except TableError as problem:
                 self._problems[draft.name] = problem
         return lookups
+
+    def _note_codes(self, block: Block) -> None:
+        """Postal codes and long ids read well as numbers, but that may not be what the caller wants."""
+        rows = [block.row(row) for row in range(min(block.rows, 30, 1 + 20_000 // max(len(self._wanted), 1)))]
+        for column, cells in enumerate(zip(*rows, strict=True)):
+            if column not in self._texts and any(_CODE.fullmatch(str(cell)) for cell in cells):
+                decision = (
+                    "Read as numbers, without leading zeros or digits past the 15th (text=NAME keeps them)"
+                )
+                self._conventions.note(decision, self._wanted[column].name)
 
     def _refuse_lists(self, draft: Draft) -> None:
         """Among decimal points, a few spellings such as 1,2 are as likely to be lists as numbers."""

@@ -6,15 +6,17 @@ from math import isfinite
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from app.tables.cells import clean
-from app.tables.column_types import near_duplicates, totals_row
+from app.tables.column_types import totals_row
 from app.tables.columns_file import ColumnsWriter
 from app.tables.conventions import Conventions
 from app.tables.description import ColumnDescription, Description, Reading
 from app.tables.errors import UnreadableTable, listed, shown
 from app.tables.formats import open_grid
 from app.tables.grid import Grid, Request
+from app.tables.labels import near_duplicates
 from app.tables.options import Limits, ReadOptions
 from app.tables.spill import Spill
 from app.tables.typed_columns import TypedColumns, Wanted
@@ -40,6 +42,8 @@ def read_upload(source: Path, columns: Path, options: ReadOptions, limits: Limit
     except BaseException:
         columns.unlink(missing_ok=True)
         raise
+    finally:
+        pa.default_memory_pool().release_unused()
 
 
 def _store(grid: Grid, spill: Spill, writer: ColumnsWriter) -> Description:
@@ -134,10 +138,8 @@ class _Contents:
 
     def refuse_totals(self, rows: int) -> None:
         """In a short table, one column may end in its own sum by chance."""
-        enough = len(self._summed) >= (1 if rows > 20 else 2)
-        if enough and (
-            len(self._summed) >= self._could_be_summed / 2 or (rows > 20 and len(self._summed) > 1)
-        ):
+        least = max(1, self._could_be_summed / 4) if rows > 20 else max(2, self._could_be_summed / 2)
+        if len(self._summed) >= least:
             raise totals_row(f"it is the sum of the rows above in {listed(self._summed)}")
 
     def notes(self) -> list[str]:
@@ -177,8 +179,9 @@ def _sums(values: FloatArray) -> FloatArray:
 
 
 def _is_a_sum(cells: FloatArray) -> bool:
-    """Of several values, that is: in a column of zeros, a last 1 equals one other by chance."""
-    return int(np.count_nonzero(np.nan_to_num(cells[:-1]))) >= 3
+    """Small whole numbers end in their own sum by chance, but then the last does not stand out."""
+    above = np.abs(np.nan_to_num(cells[:-1]))
+    return int(np.count_nonzero(above)) >= 3 and bool(abs(cells[-1]) > above.max() or cells[-1] % 1)
 
 
 def _could_name_rows(column: Column) -> bool:
