@@ -15,6 +15,8 @@ MISCONFIGURED = os.EX_CONFIG
 """A child that exits with this code would fail again, so it is not restarted."""
 
 _RESTART_SECONDS = 1.0
+_EARLY_SECONDS = 30.0
+_EARLY_FAILURES = 3
 _STOP_SECONDS = 10.0
 _PR_SET_PDEATHSIG = 1
 
@@ -44,6 +46,13 @@ class Child:
     descriptors: Sequence[int] = ()
     process: subprocess.Popen[bytes] | None = None
     started: float = -_RESTART_SECONDS
+    early_failures: int = 0
+
+    def is_hopeless_after(self, exit_code: int) -> bool:
+        """Being killed is no sign of that, but failing by itself, soon after each of several starts, is."""
+        failed_early = exit_code > 0 and time.monotonic() - self.started < _EARLY_SECONDS
+        self.early_failures = self.early_failures + 1 if failed_early else 0
+        return exit_code == MISCONFIGURED or self.early_failures == _EARLY_FAILURES
 
     def start(self) -> None:
         self.started = time.monotonic()
@@ -67,9 +76,9 @@ def supervise(*stages: Sequence[Child]) -> int:
         while not signals:
             for child in (child for stage in stages for child in stage):
                 if child.process and (code := child.process.poll()) is not None:
-                    if code == MISCONFIGURED:
-                        return code
                     log.warning("child exited", child=child.name, exit_code=code)
+                    if child.is_hopeless_after(code):
+                        return code
                     child.process = None
                 if not child.process and time.monotonic() - child.started >= _RESTART_SECONDS:
                     child.start()
