@@ -12,7 +12,7 @@ from app.api.replies import page
 from app.api.schemas import ModelBrief, ModelPage, ModelReply, ModelSpec, Progress, Status
 from app.api.services import Services
 from app.fits.loaded import LoadedModel
-from app.fits.queue import FitQueue, Lease
+from app.fits.queue import Lease
 from app.store.records import FitRequest, Outcome
 from mrgl import Model
 
@@ -28,15 +28,15 @@ class _InQueue:
 
 async def model_reply(services: Services, model_id: str, wait: float = 0) -> bytes:
     """The model as JSON, once its fit has ended or `wait` seconds have passed."""
-    models, loaded = services.store.models, services.loaded.cached(model_id)
+    models, watcher, loaded = services.store.models, services.watcher, services.loaded.cached(model_id)
     if loaded is None:
         if wait:
             await _wait_for_end(services, model_id, time.monotonic() + wait)
         # The lease is read before the outcome, or a fit that ends between the two would look queued.
-        place = _InQueue(services.watcher.fresh_lease(model_id))
+        place = _InQueue(watcher.fresh_lease(model_id), watcher.fresh_position(model_id))
         outcome = await services.read(models.outcome, model_id)
-        if not outcome and not place.lease:
-            place = (await asyncio.to_thread(_places, services.fits.queue, [model_id]))[model_id]
+        if not (outcome or place.lease or place.position):
+            place = (await asyncio.to_thread(_places, services, [model_id]))[model_id]
             outcome = await services.read(models.outcome, model_id)
         if not outcome or outcome.status != "succeeded":
             return _encode(await services.read(models.get, model_id), outcome, place, None)
@@ -49,7 +49,7 @@ async def model_reply(services: Services, model_id: str, wait: float = 0) -> byt
 def model_page(services: Services, status: Status | None, cursor: str, size: int) -> ModelPage:
     models = services.store.models
     pending = models.pending()
-    places = _places(services.fits.queue, pending)
+    places = _places(services, pending)
 
     def pending_ids(after: str, limit: int) -> list[str]:
         return [id for id in pending if id > after][:limit]
@@ -75,13 +75,15 @@ async def _wait_for_end(services: Services, model_id: str, deadline: float) -> N
                 await asyncio.wait_for(stopped.wait(), min(left, _RECHECK_SECONDS))
 
 
-def _places(queue: FitQueue, model_ids: list[str]) -> dict[str, _InQueue]:
+def _places(services: Services, model_ids: list[str]) -> dict[str, _InQueue]:
+    queue = services.fits.queue
     try:
         leases = queue.leases(model_ids)
         waiting = queue.waiting() if len(leases) < len(model_ids) else []
     except RedisError:
         leases, waiting = {}, []
     positions = {id: position for position, id in enumerate(waiting, 1)}
+    services.watcher.note_positions(positions)
     return {id: _InQueue(leases.get(id), positions.get(id)) for id in model_ids}
 
 

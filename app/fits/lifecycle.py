@@ -1,4 +1,4 @@
-"""Each change in a fit's state. The store is written first; Redis is told afterwards, if it is there."""
+"""Each change in the state of a fit. The store decides; Redis is told if it is there."""
 
 from contextlib import suppress
 
@@ -66,11 +66,11 @@ class Fits:
 
     def cancel(self, model_id: str) -> None:
         self.store.models.get(model_id)
+        with suppress(RedisError):
+            self.queue.withdraw(model_id)
         outcome = self.store.models.outcome(model_id) or self.finish(model_id, Outcome(status="cancelled"))
         if outcome.status != "cancelled":
             raise FitFinished(f"The fit has already {outcome.status}, so there is nothing to cancel.")
-        with suppress(RedisError):
-            self.queue.withdraw(model_id)
 
     def delete(self, model_id: str) -> None:
         """A worker that is running the fit sees that its request has gone, and stops."""

@@ -13,6 +13,7 @@ from app.logs import log
 from app.settings import Settings
 
 _FRESH_SECONDS = 1.0
+_ORDER_SECONDS = 0.25
 
 
 class Watcher:
@@ -22,10 +23,19 @@ class Watcher:
         self._url = redis_url(settings)
         self._leases: dict[str, tuple[float, Lease]] = {}
         self._waiters: dict[str, set[asyncio.Event]] = {}
+        self._order: tuple[float, dict[str, int]] = (0.0, {})
 
     def fresh_lease(self, model_id: str) -> Lease | None:
         heard, lease = self._leases.get(model_id, (0.0, None))
         return lease if time.monotonic() - heard < _FRESH_SECONDS else None
+
+    def fresh_position(self, model_id: str) -> int | None:
+        seen, positions = self._order
+        return positions.get(model_id) if time.monotonic() - seen < _ORDER_SECONDS else None
+
+    def note_positions(self, positions: dict[str, int]) -> None:
+        """Keep the queue's order for a moment, or a thousand callers would each fetch a thousand ids."""
+        self._order = (time.monotonic(), positions)
 
     @contextmanager
     def watching(self, model_id: str) -> Iterator[asyncio.Event]:
@@ -58,6 +68,8 @@ class Watcher:
                 self._hear(Event.model_validate_json(message["data"]))
 
     def _hear(self, event: Event) -> None:
+        if not event.lease or event.model_id not in self._leases:
+            self.note_positions({})  # A fit has started or ended, so the queue has moved.
         if event.lease:
             self._leases[event.model_id] = (time.monotonic(), event.lease)
             return

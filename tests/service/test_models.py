@@ -68,7 +68,9 @@ def test_unfinished_fits_show_their_place_and_can_be_cancelled(service):
         running, second, third = (service.submit(dataset) for _ in range(3))
         until(lambda: service.model(running)["status"] == "running")
         assert service.model(running)["started_at"]
-        assert [service.model(id)["queue_position"] for id in (running, second, third)] == [None, 1, 2]
+        until(
+            lambda: [service.model(id)["queue_position"] for id in (running, second, third)] == [None, 1, 2]
+        )
         for status, ids in {"running": [running], "queued": [third, second]}.items():
             page = service.http.get("/v1/models", params={"status": status}).json()
             assert [model["id"] for model in page["models"]] == ids
@@ -79,7 +81,7 @@ def test_unfinished_fits_show_their_place_and_can_be_cancelled(service):
         refusal(service.http.post(f"/v1/models/{running}/predict", json=[ROW]), 409, "fit_unfinished")
 
         assert service.http.post(f"/v1/models/{second}/cancel").json()["status"] == "cancelled"
-        assert service.model(third)["queue_position"] == 1
+        until(lambda: service.model(third)["queue_position"] == 1)
         assert service.http.post(f"/v1/models/{running}/cancel").json()["status"] == "cancelled"
         until(lambda: service.model(third)["status"] == "running")  # So the one worker has been freed.
     assert service.ended(third)["status"] == "succeeded"
