@@ -2,7 +2,6 @@
 
 import gc
 import logging
-import os
 import signal
 import sys
 import time
@@ -21,7 +20,6 @@ from worker.rq_worker import FitWorker
 
 def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    os.nice(10)  # Fits give way to an API on the same cores.
     settings = shared_fits().settings
     _warm_up()
     redis = connect(settings, timeout=settings.lease_seconds + 2)  # Longer than one wait for a job.

@@ -37,6 +37,7 @@ def shared_fits() -> Fits:
 
 
 def run(model_id: str, attempt: str) -> None:
+    os.nice(10)  # Fits give way to an API on the same cores.
     fits = shared_fits()
     bind_contextvars(model_id=model_id)
     try:

@@ -25,11 +25,11 @@ def framed(value: object) -> bytes:
 
 def main() -> None:
     die_with_parent()
-    os.nice(5)
     settings = Settings()
     configure_logs(settings.log_level, "pool")
     models = LoadedModels(Store(settings), settings.cache_bytes)
     warm_up()
+    os.nice(5)
     if sys.platform == "linux":  # Other systems refuse or ignore this limit.
         resource.setrlimit(resource.RLIMIT_DATA, (settings.pool_memory, settings.pool_memory))
     tasks, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
