@@ -40,7 +40,7 @@ class S3Blobs:
         keys = [f"checks/{secrets.token_hex(8)}" for _ in range(_CHECKED_RACES)]
         entries = [key for key in keys for _racer in range(2)]
         with ThreadPoolExecutor(len(entries)) as threads:
-            wins = sum(threads.map(lambda key: self._put_if_absent(key, b"race"), entries))
+            wins = sum(threads.map(lambda key: self._put_if_absent(key, b""), entries))
             list(threads.map(self.delete, keys))
         if wins > len(keys):
             raise UnsafeStore(
