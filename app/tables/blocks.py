@@ -5,7 +5,7 @@ leaves any column that holds something else to be read spelling by spelling.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from app.tables.cells import Cell, Missing, Piece, as_cells, clean
+from app.tables.cells import Cell, Cells, Missing, Piece, as_cells, clean
 from app.tables.options import Decimal
 from mrgl.arrays import BoolArray, FloatArray, IntArray
 
@@ -31,7 +31,7 @@ class PlainNumbers:
     missing: set[str] = field(default_factory=set)
     """The spellings that were read as missing."""
     marked: pa.StringArray | None = None
-    """The cells, with a point for the decimal mark, if any of them has one."""
+    """Their cells, with a point for the decimal mark, if the block has that mark anywhere."""
 
 
 class Block(ABC):
@@ -49,8 +49,8 @@ class Block(ABC):
     @abstractmethod
     def plain_numbers(self, columns: IntArray, decimal: Decimal, missing: Missing) -> PlainNumbers: ...
 
-    def piece(self, column: int) -> Piece:
-        return self.cells(column)
+    def pieces(self, columns: Sequence[int]) -> list[Piece]:
+        return [self.cells(column) for column in columns]
 
     def empty_rows(self) -> BoolArray:
         """Rows of nothing but separators. In a format of records, every record is a row."""
@@ -58,72 +58,72 @@ class Block(ABC):
 
 
 class TextBlock(Block):
-    """Delimited text, held as one array with column after column."""
+    """Delimited text, held as one array with row after row, so that its cost does not depend on its shape."""
 
-    def __init__(self, text: pa.StringArray, rows: int) -> None:
-        self.text, self.rows, self.width = text, rows, len(text) // max(rows, 1)
+    def __init__(self, text: pa.StringArray, width: int) -> None:
+        self.text, self.width, self.rows = text, width, len(text) // width
 
     def cells(self, column: int) -> list[Cell]:
-        return as_cells(self._column(column))
+        return as_cells(self.text.take(np.arange(column, len(self.text), self.width)))
 
-    def piece(self, column: int) -> Piece:
-        return self._column(column).dictionary_encode()
+    def pieces(self, columns: Sequence[int]) -> list[Piece]:
+        text = self.text.take(
+            np.add.outer(np.array(columns, np.intp), self.width * np.arange(self.rows)).ravel()
+        )
+        return [text.slice(start, self.rows).dictionary_encode() for start in range(0, len(text), self.rows)]
 
     def row(self, row: int) -> list[Cell]:
-        return as_cells(self.text.take(np.arange(row, len(self.text), self.rows)))
+        return as_cells(self.text.slice(row * self.width, self.width))
 
     def take(self, rows: IntArray) -> Block:
         return TextBlock(
-            self.text.take(np.add.outer(self.rows * np.arange(self.width), rows).ravel()), len(rows)
+            self.text.take(np.add.outer(self.width * rows, np.arange(self.width)).ravel()), self.width
         )
 
     def empty_rows(self) -> BoolArray:
         offsets, _ = buffers(self.text)
-        empty: BoolArray = np.diff(offsets[: self.rows + 1]) == 0
-        return (
-            np.count_nonzero(np.diff(offsets).reshape(-1, self.rows), axis=0) == 0 if empty.any() else empty
-        )
+        return np.asarray(np.diff(offsets[:: self.width]) == 0)
 
     def plain_numbers(self, columns: IntArray, decimal: Decimal, missing: Missing) -> PlainNumbers:
-        text = self._columns(columns)
-        offsets, data = buffers(text)
+        offsets, data = buffers(self.text)
+        plain = np.zeros(self.width, bool)
+        plain[columns] = True
         # A cell that does not end in a digit is a word or is missing, and there are few such spellings.
-        ends = data.take(offsets[1:] - 1, mode="clip") if len(data) else np.zeros(len(text), np.uint8)
-        filled = (ends - ord("0") <= 9) & (offsets[1:] != offsets[:-1])
-        absent: set[str] = set()
-        if not filled.all():
-            odd = np.flatnonzero(~filled)
-            spellings = text.take(odd).dictionary_encode()
-            words = [clean(word) for word in spellings.dictionary[:1000].to_pylist()]
-            is_word = np.ones(len(spellings.dictionary), bool)
-            is_word[: len(words)] = [not missing.among_values(word) for word in words]
-            if is_word.any():
-                wordy = np.unique(odd[is_word[spellings.indices.to_numpy()]] // self.rows)
-                return self.plain_numbers(np.delete(columns, wordy), decimal, missing)
-            absent = set(words)
-        content = data.tobytes().translate(_SWAP_MARKS) if decimal == "," else data
-        validity = pa.py_buffer(np.packbits(filled, bitorder="little")) if absent else None
-        text = pa.StringArray.from_buffers(len(text), pa.py_buffer(offsets), pa.py_buffer(content), validity)
+        ends = data.take(offsets[1:] - 1, mode="clip") if len(data) else np.zeros(len(self.text), np.uint8)
+        filled = ((ends - ord("0") <= 9) & (offsets[1:] != offsets[:-1])).reshape(-1, self.width)
+        absent = self._drop_wordy(plain, filled, missing) if not filled.all() else set()
+        content = pa.py_buffer(data.tobytes().translate(_SWAP_MARKS) if decimal == "," else data)
+
+        def masked() -> pa.StringArray:
+            kept = filled & plain
+            validity = None if kept.all() else pa.py_buffer(np.packbits(kept, bitorder="little"))
+            return pa.StringArray.from_buffers(len(self.text), pa.py_buffer(offsets), content, validity)
+
         # Failing costs far more than succeeding, so the first row, which shows most text, is tried alone.
-        for cells in (text.take(np.arange(0, len(text), self.rows)), text):
+        for length in (self.width, len(self.text)):
+            cells = masked().slice(0, length)
             try:
-                values = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+                values = cells.cast(pa.float64())
             except pa.ArrowInvalid:
-                plain = pc.match_substring_regex(cells, _PLAIN_NUMBER).fill_null(True)
-                kept = plain.to_numpy(zero_copy_only=False).reshape(len(columns), -1).all(axis=1)
-                return self.plain_numbers(columns[kept], decimal, missing)
-        marked = text if ord(decimal) in data[:4096] or ord(decimal) in data else None
-        return PlainNumbers(columns, values.reshape(len(columns), self.rows), absent, marked)
+                matches = pc.match_substring_regex(cells, _PLAIN_NUMBER).fill_null(True)
+                plain &= matches.to_numpy(zero_copy_only=False).reshape(-1, self.width).all(axis=0)
+                values = (cells := masked().slice(0, length)).cast(pa.float64())
+        by_column = values.to_numpy(zero_copy_only=False).reshape(-1, self.width).T[plain]
+        marked = cells if ord(decimal) in data[:4096] or ord(decimal) in data else None
+        return PlainNumbers(np.flatnonzero(plain), by_column, absent, marked)
 
-    def _column(self, column: int) -> pa.StringArray:
-        return self.text.slice(column * self.rows, self.rows)
-
-    def _columns(self, columns: IntArray) -> pa.StringArray:
-        if len(columns) == self.width:
-            return self.text
-        runs = np.split(columns, np.flatnonzero(np.diff(columns) != 1) + 1) if len(columns) else []
-        slices = [self.text.slice(run[0] * self.rows, len(run) * self.rows) for run in runs]
-        return pa.concat_arrays(slices or [self.text.slice(0, 0)])
+    def _drop_wordy(self, plain: BoolArray, filled: BoolArray, missing: Missing) -> set[str]:
+        """Take columns that hold a word out of `plain`, and return how the rest spell a missing cell."""
+        odd = np.flatnonzero(~filled & plain)
+        spellings = self.text.take(odd).dictionary_encode()
+        codes = spellings.indices.to_numpy()
+        # Past so many, they are words; a column that this wrongs is only read more slowly.
+        first = [clean(word) for word in spellings.dictionary[:200].to_pylist()]
+        is_word = np.ones(len(spellings.dictionary), bool)
+        is_word[: len(first)] = [not missing.among_values(word) for word in first]
+        plain[odd[is_word[codes]] % self.width] = False
+        used = np.bincount(codes[plain[odd % self.width]], minlength=len(first))
+        return {word for word, count in zip(first, used.tolist(), strict=False) if count}
 
 
 class ArrowBlock(Block):
@@ -135,8 +135,8 @@ class ArrowBlock(Block):
     def cells(self, column: int) -> list[Cell]:
         return as_cells(self.columns[column])
 
-    def piece(self, column: int) -> Piece:
-        return self.columns[column].dictionary_encode()
+    def pieces(self, columns: Sequence[int]) -> list[Piece]:
+        return [self.columns[column].dictionary_encode() for column in columns]
 
     def row(self, row: int) -> list[Cell]:
         return [as_cells(column.slice(row, 1))[0] for column in self.columns]
@@ -187,6 +187,29 @@ class ListBlock(Block):
                 values.append(np.array(cells, np.float64))
                 kept.append(column)
         return PlainNumbers(np.array(kept, np.intp), np.array(values).reshape(len(kept), self.rows))
+
+
+class Gathering:
+    """Collects the cells of some columns from block after block."""
+
+    def __init__(self, columns: Iterable[int]) -> None:
+        self._pieces: dict[int, list[Piece]] = {column: [] for column in columns}
+
+    def add(self, block: Block) -> None:
+        if self._pieces:
+            for pieces, piece in zip(self._pieces.values(), block.pieces(list(self._pieces)), strict=True):
+                pieces.append(piece)
+
+    def cells(self) -> Iterator[tuple[int, Cells]]:
+        for column in list(self._pieces):
+            yield column, Cells.joined(self._pieces.pop(column))
+
+
+def gather(blocks: Iterable[Block], columns: Collection[int]) -> Iterator[tuple[int, Cells]]:
+    gathering = Gathering(columns)
+    for block in blocks if columns else ():
+        gathering.add(block)
+    return gathering.cells()
 
 
 def buffers(text: pa.StringArray) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:

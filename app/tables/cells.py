@@ -90,9 +90,12 @@ class Cells:
         if not pieces or isinstance(pieces[0], list):
             return cls.of([cell for piece in pieces for cell in piece])
         whole = pa.chunked_array(pieces).combine_chunks() if len(pieces) > 1 else pieces[0]
-        distinct = cls.of([*as_cells(whole.dictionary), ""])
-        indices = whole.indices.fill_null(len(whole.dictionary)) if whole.null_count else whole.indices
-        return cls(distinct.values, distinct.codes[indices.to_numpy()])
+        values = as_cells(whole.dictionary)
+        if pa.types.is_string(whole.dictionary.type):
+            values = [clean(str(text)) for text in values]
+        if whole.null_count:
+            return cls([*values, ""], whole.indices.fill_null(len(values)).to_numpy())
+        return cls(values, whole.indices.to_numpy())
 
     def counts(self) -> IntArray:
         return np.bincount(self.codes, minlength=len(self.values))
@@ -111,4 +114,6 @@ Piece: TypeAlias = list[Cell] | pa.DictionaryArray
 
 
 def as_cells(array: pa.Array) -> list[Cell]:
+    if pa.types.is_string(array.type) and not array.null_count:
+        return list(array.to_numpy(zero_copy_only=False))
     return ["" if cell is None or cell != cell else cell for cell in array.to_pylist()]

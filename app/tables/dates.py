@@ -1,9 +1,17 @@
 """The spellings of a date or a time, as seconds since 1970 in UTC."""
 
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, date, datetime
 from functools import lru_cache
 from math import nan
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mrgl.arrays import BoolArray, FloatArray
 
 ORDERS = ("dmy", "mdy", "ymd")
 Moment = tuple[float, float, float]
@@ -46,6 +54,18 @@ def parse_date(text: str, pattern: str | None = None) -> Moment | None:
     dmy, mdy, ymd = _day(text)
     moment = dmy + seconds, mdy + seconds, ymd + seconds
     return moment if any(value == value for value in moment) else None
+
+
+def parse_iso_dates(texts: Sequence[str], absent: BoolArray) -> FloatArray | None:
+    """All at once, or None unless all are ISO 8601. Timestamps seldom repeat, so one by one is too slow."""
+    array = pa.array(texts, pa.string(), mask=absent)
+    if not pc.all(pc.match_substring_regex(array, r"^[12]\d{3}-\d\d-\d\d($|[T ]\d\d:\d\d)")).as_py():
+        return None
+    for zone in (None, "UTC"):
+        with suppress(pa.ArrowInvalid):
+            micro = array.cast(pa.timestamp("us", zone)).cast(pa.int64()).cast(pa.float64(), safe=False)
+            return np.asarray(micro.to_numpy(zero_copy_only=False) / 1e6)
+    return None
 
 
 def parse_dotted_time(text: str) -> float | None:

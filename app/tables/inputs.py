@@ -78,7 +78,7 @@ class InputReader:
             typed = TypedColumns(grid, wanted, conventions, spill, predicting=True)
             columns = {wanted[place].name: column for place, column in typed.other_columns()}
             for places, values in typed.plain_numbers():
-                for place, cells in zip(places.tolist(), values.copy(), strict=True):
+                for place, cells in zip(places.tolist(), values, strict=True):
                     columns[wanted[place].name] = Column("number", cells)
             spelled: dict[str, list[str]] = {name: [] for name in id_places}
             for block in grid.blocks(keep_gaps=True) if ids else ():

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from app.tables.blocks import Block, TextBlock
-from app.tables.cells import Cells, Piece
+from app.tables.blocks import Block, Gathering, TextBlock, gather
+from app.tables.cells import Cells
 from app.tables.conventions import Conventions
 from app.tables.grid import Grid
 from app.tables.options import Decimal
@@ -37,33 +37,27 @@ class Scan:
 
     def read(self, columns: IntArray) -> Iterator[tuple[int, Cells]]:
         """Spill those of `plain` that prove to be so, and yield the cells of the other `columns`."""
-        pieces: dict[int, list[Piece]] = {}
-        first_plain = self.plain
-        for number, block in enumerate(_read_ahead(self.grid.blocks(keep_gaps=self.keep_gaps))):
-            if number == 0:
-                self.first_block = block
-                self.decimal = self.conventions.options.decimal or _likely_decimal(block)
+        loose, first_plain = Gathering(np.setdiff1d(columns, self.plain).tolist()), self.plain
+        for block in _read_ahead(self.grid.blocks(keep_gaps=self.keep_gaps)):
+            is_first = self.first_block is None
+            if is_first:
+                self.first_block, self.decimal = (
+                    block,
+                    self.conventions.options.decimal or _likely_decimal(block),
+                )
             self._spill(block)
-            if number == 0:
-                first_plain = self.plain
-                pieces = {column: [] for column in np.setdiff1d(columns, self.plain).tolist()}
-            for column, parts in pieces.items():
-                parts.append(block.piece(column))
-        if not self.spill.rows:
-            pieces = {column: [] for column in np.setdiff1d(columns, self.plain).tolist()}
-        yield from _joined(pieces)
-        yield from self.read_again(np.setdiff1d(first_plain, self.plain))
+            if is_first:
+                loose, first_plain = Gathering(np.setdiff1d(columns, self.plain).tolist()), self.plain
+            loose.add(block)
+        yield from loose.cells()
+        yield from self._read_again(np.setdiff1d(first_plain, self.plain))
         # Only now is all the evidence in. If it does not bear out the mark, each column answers for itself.
         if self.has_mark and self.conventions.decimal_for(self.decimal) != self.decimal:
             doubted, self.plain = self.plain, self.plain[:0]
-            yield from self.read_again(doubted)
+            yield from self._read_again(doubted)
 
-    def read_again(self, columns: IntArray) -> Iterator[tuple[int, Cells]]:
-        pieces: dict[int, list[Piece]] = {column: [] for column in columns.tolist()}
-        for block in self.grid.blocks(keep_gaps=self.keep_gaps) if pieces else ():
-            for column, parts in pieces.items():
-                parts.append(block.piece(column))
-        return _joined(pieces)
+    def _read_again(self, columns: IntArray) -> Iterator[tuple[int, Cells]]:
+        return gather(self.grid.blocks(keep_gaps=self.keep_gaps), columns.tolist())
 
     def _spill(self, block: Block) -> None:
         conventions = self.conventions
@@ -75,14 +69,12 @@ class Scan:
         self.spill.append(self.plain, values)
         conventions.missing_seen |= numbers.missing
         if numbers.marked is not None and self.decimal not in conventions.proved:
-            self.has_mark = True
-            if _proofs(_sample(numbers.marked), ".") or _proofs(numbers.marked, "."):
+            if _proofs(_sample(numbers.marked), "."):
+                self.has_mark = True
                 conventions.proved.add(self.decimal)
-
-
-def _joined(pieces: dict[int, list[Piece]]) -> Iterator[tuple[int, Cells]]:
-    for column in list(pieces):
-        yield column, Cells.joined(pieces.pop(column))
+            elif marked := numbers.marked.filter(pc.match_substring(numbers.marked, ".")):
+                self.has_mark = True
+                conventions.proved |= {self.decimal} if _proofs(marked, ".") else set()
 
 
 def _likely_decimal(block: Block) -> Decimal:
@@ -94,7 +86,7 @@ def _likely_decimal(block: Block) -> Decimal:
 
 
 def _sample(text: pa.StringArray) -> pa.StringArray:
-    return text.take(np.arange(0, len(text), len(text) // _SAMPLED)) if len(text) > _SAMPLED else text
+    return text.take(np.arange(0, len(text), len(text) // _SAMPLED | 1)) if len(text) > _SAMPLED else text
 
 
 def _proofs(text: pa.StringArray, mark: str) -> int:

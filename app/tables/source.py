@@ -37,13 +37,11 @@ class Source:
         stream.seek(self.start + offset)
         return stream
 
-    def open_for_arrow(self, offset: int = 0) -> pa.NativeFile:
+    def open_for_arrow(self) -> pa.NativeFile:
         """Arrow reads ahead on threads of its own, which must not call into Python."""
-        stream = (
+        return (
             pa.BufferReader(self.content) if isinstance(self.content, bytes) else pa.OSFile(str(self.content))
         )
-        stream.seek(self.start + offset)
-        return stream
 
     def read(self, size: int = -1) -> bytes:
         with self.open() as stream:

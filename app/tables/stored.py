@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from app.tables.cells import Cells, Piece
+from app.tables.blocks import gather
+from app.tables.cells import Cells
 from app.tables.columns_file import open_columns
 from app.tables.conventions import Conventions
 from app.tables.description import Reading
@@ -32,19 +33,16 @@ class StoredTable:
     def open(self, as_text: Sequence[str] = ()) -> Table:
         """The table for a fit. `source` is read only for those of `as_text` that are not stored as text."""
         table = open_columns(self.columns)
-        pieces: dict[str, list[Piece]] = {
-            name: [] for name in as_text if table.types.get(name, "text") != "text"
-        }
-        if not pieces:
+        names = self.reading.layout.names
+        wanted = {name for name in as_text if table.types.get(name, "text") != "text"}
+        places = [place for place, name in enumerate(names) if name in wanted]
+        if not places:
             return table
         with self.grid() as grid:
-            places = {name: place for place, name in enumerate(grid.layout.names)}
-            for block in grid.blocks():
-                for name, parts in pieces.items():
-                    parts.append(block.piece(places[name]))
-        texts = {
-            name: self.labels(Cells.joined(parts), table.load(name).missing) for name, parts in pieces.items()
-        }
+            texts = {
+                names[place]: self.labels(cells, table.load(names[place]).missing)
+                for place, cells in gather(grid.blocks(), places)
+            }
         types = {name: "text" if name in texts else kind for name, kind in table.types.items()}
         return Table(table.rows, types, lambda name: texts[name] if name in texts else table.load(name))
 

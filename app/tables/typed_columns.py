@@ -70,7 +70,7 @@ class TypedColumns:
             raise type(first)(f"{first}{also}")
 
     def plain_numbers(self) -> Iterator[tuple[IntArray, FloatArray]]:
-        """Groups of columns with their values, as (columns, rows). Each array is valid until the next."""
+        """Groups of columns with their values, as (columns, rows)."""
         return self._spill.groups(self._plain)
 
     def other_columns(self) -> Iterator[tuple[int, Column]]:

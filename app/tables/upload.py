@@ -36,7 +36,7 @@ def read_upload(source: Path, columns: Path, options: ReadOptions, limits: Limit
         with (
             open_grid(source, Request(options, limits)) as grid,
             Spill() as spill,
-            columns.open("wb") as file,
+            columns.open("wb", buffering=2**20) as file,
         ):
             return _store(grid, spill, ColumnsWriter(file))
     except BaseException:

@@ -13,7 +13,14 @@ import numpy as np
 
 from app.tables.cells import Cell, Cells
 from app.tables.conventions import Conventions, parameter
-from app.tables.dates import FIRST_SHORT_YEAR, ORDERS, parse_date, parse_dotted_time, three_numbers
+from app.tables.dates import (
+    FIRST_SHORT_YEAR,
+    ORDERS,
+    parse_date,
+    parse_dotted_time,
+    parse_iso_dates,
+    three_numbers,
+)
 from app.tables.errors import AmbiguousTable, shown
 from app.tables.numbers import MARKS, parse_number
 from mrgl.arrays import BoolArray, FloatArray, IntArray
@@ -71,6 +78,12 @@ def try_numbers(values: list[Cell], conventions: Conventions, unit: str | None =
 def try_dates(values: list[Cell], conventions: Conventions) -> Attempt:
     texts = [cell if isinstance(cell, str) else f"{cell!r}".removesuffix(".0") for cell in values]
     absent = np.array([conventions.missing.among_values(text) for text in texts], bool)
+    if (
+        len(texts) > 100
+        and not conventions.pattern
+        and (seconds := parse_iso_dates(texts, absent)) is not None
+    ):
+        return Attempt("date", np.tile(seconds, (3, 1)), absent)
     moments = [parse_date(text, conventions.pattern) or (nan, nan, nan) for text in texts]
     readings = np.where(absent, nan, np.array(moments).reshape(-1, 3).T)
     attempt = Attempt("date", readings, absent)

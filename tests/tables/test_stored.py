@@ -86,7 +86,7 @@ def test_batches_are_refused_before_the_first_is_made():
 
 
 def test_the_memory_of_batches_does_not_grow_with_the_rows(monkeypatch):
-    monkeypatch.setattr("app.tables.delimited.BLOCK_BYTES", 2**14)
+    monkeypatch.setattr("app.tables.splitting.BLOCK_BYTES", 2**14)
 
     def peak(rows):
         dataset = upload("id,x\n" + "".join(f"{row},{row % 7}.5\n" for row in range(rows)))
