@@ -13,7 +13,7 @@ from app.tables.values import FEW, Attempt, Draft, draft, try_dates, try_numbers
 _PROBED = 200
 _TOTAL = re.compile(
     r"(?:grand |sub-?|gran )?(?:totals?|totale|totaal|totalt|sum|summe|summa|gesamt|gesamtergebnis|insgesamt"
-    r"|итого|合計|合计|总计)(?: g[eé]n[eé]ral)?:?",
+    r"|итого|合計|合计|总计)(?: g[eé]n[eé]ral| ?[(:].{0,30})?",
     re.IGNORECASE,
 )
 _MEAN = re.compile(r"(?:mean|average|avg\.?|mittelwert|moyenne):?", re.IGNORECASE)
@@ -27,10 +27,12 @@ def infer(name: str, cells: Cells, conventions: Conventions) -> Draft | None:
         kinds = [kind for kind in (try_numbers, try_dates) if kind(probe, conventions).valued.mean() > 0.2]
     else:
         kinds = [try_numbers, try_dates]
+    # With no value beside them, *, ** and *** are labels.
+    is_empty = sum(not conventions.missing.among_words(str(cell)) for cell in values[:_PROBED]) <= 1
     attempts = []
     for kind in kinds[::-1] if conventions.pattern else kinds:
         attempt = kind(values, conventions)
-        if not len(attempt.words) and (attempt.type == "number" or attempt.valued.any()):
+        if not len(attempt.words) and (attempt.valued.any() or (attempt.type == "number" and is_empty)):
             return draft(name, cells, attempt, conventions)
         attempts.append(attempt)
     best = max(attempts, key=lambda attempt: int(attempt.valued.sum()), default=None)
@@ -46,7 +48,7 @@ def _refuse_stray_words(name: str, cells: Cells, attempt: Attempt) -> None:
     if distinct <= FEW and wordy >= max(5, valued / 20):
         return  # Labels, such as 0, 1, 2 and 3+.
     few_spellings = len(words) <= 20 and valued > max(wordy, 4)
-    if not (valued >= 3 * wordy or few_spellings or (distinct > 2 * FEW and len(words) <= 5)):
+    if not (valued >= 3 * wordy or few_spellings or (distinct > FEW and len(words) <= 5)):
         return
     rows = np.flatnonzero(np.isin(cells.codes, words))
     remedies = [
@@ -54,6 +56,8 @@ def _refuse_stray_words(name: str, cells: Cells, attempt: Attempt) -> None:
     ]
     if len(rows) == 1:
         remedies.append(f"skip={rows[0] + 1} to leave the row out")
+    if rows[0] < 10 and rows[-1] < 20:
+        remedies.append("header=N if the names are on line N")
     raise AmbiguousTable(
         f"Column {shown(name)} holds {attempt.type}s, except for {cells.locate(words, 5)}. Correct them, "
         f"or add {', '.join(remedies)}, or {parameter('text', name)} to read it all as categories."

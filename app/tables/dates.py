@@ -21,14 +21,38 @@ FIRST_SHORT_YEAR = 1950
 """Two-digit years lie in the century that begins here."""
 
 _EPOCH = date(1970, 1, 1).toordinal()
-_MONTH_NAMES = "january february march april may june july august september october november december"
-_MONTHS = {"sept": 9} | {
-    spelling: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for spelling in (name, name[:3])
+_MONTH_NAMES = (
+    "janvier février mars avril mai juin juillet août septembre octobre novembre décembre",
+    "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
+    "januar februar märz april mai juni juli august september oktober november dezember",
+    "january february march april may june july august september october november december",
+)
+_MONTHS = {
+    name[:length]: number
+    for names in _MONTH_NAMES
+    for number, name in enumerate(names.split(), 1)
+    for length in (3, 4, None)
+    if name[:length] != "jui"
+} | {"mrz": 3}
+# Those of RFC 2822, and central Europe's.
+_ZONES = {
+    "EST": -5,
+    "EDT": -4,
+    "CST": -6,
+    "CDT": -5,
+    "MST": -7,
+    "MDT": -6,
+    "PST": -8,
+    "PDT": -7,
+    "CET": 1,
+    "CEST": 2,
 }
+_COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\dZ?)")
+_YEAR_AFTER_TIME = re.compile(r"(.+?) +(\d\d?) (\d\d:\d\d:\d\d.*) (\d{4})")
 _TIME = re.compile(
     r"""(?:^|(?<=\d)T|,?\s(?:at\s)?|(?<=\d{4}):)
     (\d{1,3}):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?\s?(?:([ap])\.?m\.?)?
-    \s?(?:Z|UTC|GMT)?(?:([-+])([01]\d)(?::?([0-5]\d))?)?$""",
+    \s?(?:Z|UTC|GMT|([ECMP][SD]T|CES?T))?(?:([-+])([01]\d)(?::?([0-5]\d))?)?$""",
     re.VERBOSE | re.IGNORECASE,
 )
 _THREE_NUMBERS = re.compile(r"(\d{1,4})([-/.]) ?(\d\d?)\2 ?(\d{1,4})\.?")
@@ -36,7 +60,8 @@ _YEAR_FIRST = re.compile(r"([12]\d{3})(?:[-/](\d\d)|[年년] ?(\d\d?)[月월](?:
 _MONTH_AND_YEAR = re.compile(r"(\d\d?)/((?:19|20)\d\d)")
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
 _NAMED_MONTH = re.compile(
-    r"(?:(\d{1,4})(?:st|nd|rd|th)?[-/. ]*)?([a-z]{3,9})[-/., ]*(?:(\d\d?)(?:st|nd|rd|th)?[-/., ]+)?(\d{1,4})"
+    r"(?:(\d{1,4})(?:st|nd|rd|th)?[-/. ]*)?([a-zäéû]{3,10})[-/., ]*"
+    r"(?:(\d\d?)(?:st|nd|rd|th)?[-/., ]+)?(\d{1,4})"
 )
 _DOTTED_TIME = re.compile(r"([01]\d|2[0-3])\.([0-5]\d)\.([0-5]\d)")
 _LONGEST = 60
@@ -48,6 +73,10 @@ def parse_date(text: str, pattern: str | None = None) -> Moment | None:
         return seconds, seconds, seconds
     if not 0 < len(text) <= _LONGEST:
         return None
+    if match := _COMPACT.fullmatch(text):
+        text = match.expand(r"\1-\2-\3 \4:\5:\6")
+    elif match := _YEAR_AFTER_TIME.fullmatch(text):
+        text = match.expand(r"\1 \2 \4 \3")
     seconds = 0.0
     if ":" in text and (time := _TIME.search(text)):
         seconds, text = _time_of_day(time), text[: time.start()].rstrip()
@@ -93,13 +122,17 @@ def _by_pattern(text: str, pattern: str) -> float | None:
 
 
 def _time_of_day(match: re.Match[str]) -> float:
-    hours, minutes, seconds, half, sign, zone_hours, zone_minutes = match.groups("")
+    hours, minutes, seconds, half, zone_name, sign, zone_hours, zone_minutes = match.groups("")
     hour = int(hours)
     if hour > (12 if half else 24 if match.start() else 999):  # Alone, it may be a duration.
         return nan
     if half:
         hour = hour % 12 + 12 * (half in "pP")
-    zone = int(f"{sign}1") * (60 * int(zone_hours) + int(zone_minutes or 0)) if sign else 0
+    zone = (
+        int(f"{sign}1") * (60 * int(zone_hours) + int(zone_minutes or 0))
+        if sign
+        else 60 * _ZONES.get(zone_name.upper(), 0)
+    )
     return 60 * (60 * hour + int(minutes) - zone) + float(seconds.replace(",", ".") or 0)
 
 

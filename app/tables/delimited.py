@@ -11,11 +11,19 @@ from app.tables.errors import UnreadableTable, shown
 from app.tables.grid import Grid, Request, distinct_names
 from app.tables.header import Line, common_width, find_header, kind_of
 from app.tables.source import Source
-from app.tables.splitting import LONGEST_LINE, read_blocks, read_lines, read_records
+from app.tables.splitting import LONGEST_LINE, WIDE_GAP, read_blocks, read_lines, read_records
 
-DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "vertical bars", ",": "commas", " ": "spaces"}
+DELIMITERS = {
+    "\t": "tabs",
+    ";": "semicolons",
+    "|": "vertical bars",
+    ",": "commas",
+    " ": "spaces",
+    WIDE_GAP: "two or more spaces",
+}
 """A tie goes to the earlier, which is less likely to stand inside a cell."""
 
+_COMMENT = re.compile(r"#[#\s]")
 _HEAD_LINES, _HEAD_CHARACTERS = 120, 2**17
 
 
@@ -24,7 +32,9 @@ def open_delimited(source: Source, encoding: str, request: Request) -> Grid:
     layout, names, notes = request.layout, None, []
     if layout is None:
         head = _head(source, request)
-        delimiter, skipped = _delimiter(head, request)
+        skipped = 0 if request.options.header else _leading_comments(head)
+        delimiter, declared = _delimiter(head[skipped:], request)
+        skipped += declared
         request.limits.check_shape(0, max(line.count(delimiter) for line in head) // 64)
         lines = _filled_lines(head[skipped:], delimiter, skipped + 1)
         header = find_header(lines, request.options, request.expected)
@@ -51,11 +61,11 @@ def _head(source: Source, request: Request) -> list[str]:
     for line in islice(read_lines(source), named_line + 100 * _HEAD_LINES):
         head.append(line)
         if len(head) >= named_line:
-            filled += bool(line.strip(SPACES + ",;|"))
+            filled += bool(line.strip(SPACES + ",;|")) and not _COMMENT.match(line)
             characters += len(line)
         if filled >= _HEAD_LINES or characters > (_HEAD_CHARACTERS if filled >= 5 else LONGEST_LINE):
             break
-    if not filled and len(head) >= named_line:
+    if not "".join(head).strip(SPACES + ",;|"):
         raise UnreadableTable("The table is empty.")
     if len(head) == 1 and not head[0].endswith(("\n", "\r")) and header.lower() not in ("false", "0"):
         raise UnreadableTable(
@@ -63,6 +73,12 @@ def _head(source: Source, request: Request) -> list[str]:
             "If it is one row without column names, add header=false."
         )
     return head or [""]
+
+
+def _leading_comments(head: Sequence[str]) -> int:
+    """All but the last, which may be the header."""
+    first_other = next((place for place, line in enumerate(head) if not _COMMENT.match(line)), 0)
+    return max(first_other - 1, 0)
 
 
 def _delimiter(head: Sequence[str], request: Request) -> tuple[str, int]:
@@ -82,6 +98,10 @@ def _delimiter(head: Sequence[str], request: Request) -> tuple[str, int]:
     fits = {delimiter: _fit(sample, delimiter, request) for delimiter in present}
     if " " in fits and any(fits[other][0] >= fits[" "][0] for other in "\t;|" if other in fits):
         del fits[" "]
+    if WIDE_GAP in fits and fits[WIDE_GAP][0] <= max(
+        fit[0] for other, fit in fits.items() if other != WIDE_GAP
+    ):
+        del fits[WIDE_GAP]
     best = max(fits, key=fits.__getitem__, default=None)
     if best is not None and fits[best] > (0, 0):
         return best, 0
@@ -97,7 +117,7 @@ def _fit(head: Sequence[str], delimiter: str, request: Request) -> tuple[float, 
     width = common_width(lines) if lines else 1
     if width == 1:
         # A header above one ragged row still shows the delimiter.
-        return (0.01, 0) if delimiter != " " and lines and len(lines[0].cells) > 1 else (0, 0)
+        return (0.01, 0) if delimiter[0] != " " and lines and len(lines[0].cells) > 1 else (0, 0)
     missing = Missing(())
     if len(lines[0].cells) == 1 and all(
         kind_of(head[line.number - 1].strip(SPACES + '"'), missing) != "word" for line in lines[1:20]
@@ -106,7 +126,7 @@ def _fit(head: Sequence[str], delimiter: str, request: Request) -> tuple[float, 
     cells = [cell for line in lines[-5:] for cell in line.cells[:20]]
     values = sum(kind_of(cell, missing) in ("number", "date") for cell in cells) / len(cells)
     alike = [len(line.cells) == width for line in lines]
-    if delimiter != " ":
+    if delimiter[0] != " ":
         return fmean(alike), values * width
     # Spaces are so common within cells that they need more proof.
     if sum(str(cell).endswith(",") for cell in cells) >= len(lines[-5:]) - 1 > 0:
@@ -119,7 +139,7 @@ def _fit(head: Sequence[str], delimiter: str, request: Request) -> tuple[float, 
 
 def _filled_lines(head: Sequence[str], delimiter: str, first: int) -> list[Line]:
     lines = (
-        Line(number, [cell.strip(SPACES) for cell in cells])
-        for number, cells, _ in read_records(head, delimiter, first)
+        Line(number, [cell.strip(SPACES) for cell in cells], read[0].startswith('"'))
+        for number, cells, read in read_records(head, delimiter, first)
     )
     return [line for line in lines if line.filled]

@@ -20,6 +20,7 @@ _ROWS_JUDGED, _COLUMNS_JUDGED = 20, 64
 class Line(NamedTuple):
     number: int
     cells: Sequence[Cell]
+    begins_with_quote: bool = False
 
     @property
     def filled(self) -> int:
@@ -75,7 +76,7 @@ def kind_of(cell: Cell, missing: Missing) -> Kind:
     if not isinstance(cell, str):
         return "number"
     if (number := parse_number(cell := clean(cell))) and not number.unit:
-        return "number"
+        return "word" if re.fullmatch(r"\(\d\d?\)", cell) else "number"  # (1), (2), (3) number the columns.
     return (
         "blank"
         if missing.among_values(cell)
@@ -152,10 +153,12 @@ class _Body:
     def best_header(self) -> int | None:
         """Among the lines of words above the data, the first full one after the last blank line."""
         above = [place for place in self.wide if place < self.start]
-        if not above or self._is_series(self.lines[self.start], least=3):
+        if not above:
             return None
         fullest = max(self.lines[place].filled for place in above)
         full = [place for place in above if self.lines[place].filled > 0.75 * fullest]
+        if fullest <= 0.75 * self.lines[self.start].filled and self._is_series(self.lines[self.start]):
+            return None
         # A comment can be the header, as NumPy writes it, but only the last.
         full = [place for place in full[:-1] if not spell(self.lines[place].cells[0]).startswith("#")] + full[
             -1:
@@ -177,25 +180,22 @@ class _Body:
         alike, unlike = self.compare(first)
         if not alike and not unlike:
             return not self._recurs(first)
-        if unlike >= alike or self._is_series(first, least=1):
+        if unlike >= alike or self._is_series(first):
             return True
         if unlike:
-            raise AmbiguousTable(
-                f"Line {first.number} ({listed(first.cells)}) has both words and numbers where the rest has "
-                f"numbers. Add header={first.number} if it holds the column names, or header=false if not."
-            )
+            raise _names_or_data(first, "has both words and numbers where the rest has numbers")
         return False
 
-    def _is_series(self, line: Line, least: int) -> bool:
+    def _is_series(self, line: Line) -> bool:
         """Whether the line's numbers are names: years, wavelengths, or pandas' 0, 1, 2."""
         numbers = self._numbers(line)
         below = [self._numbers(other) for other in self.sample if other is not line]
         rises = self.compare(line)[1] > 0 and all(before < after for before, after in pairwise(numbers))
-        if len(numbers) < least or not below or not (rises or _runs_in_order(numbers)):
+        if not numbers or not below or not (rises or _runs_in_order(numbers)):
             return False
         if len(numbers) > 1 and sum(map(_runs_in_order, below)) > len(below) / 2:
             return False
-        if len(numbers) >= 6:
+        if len(numbers) >= 6 or (line.cells[0] == "" and len(numbers) > 1):
             return True
         # So few could be data by chance, unless no other row comes near them.
         rest = [value for row in below for value in row]
@@ -203,12 +203,21 @@ class _Body:
             all(map(float.is_integer, row)) for row in below
         )
         near = any(abs(value - numbers[-1]) <= abs(numbers[-1]) / 4 + 2 for value in rest)
+        if near and not only_whole_row and len(numbers) > 1 and not rises:
+            raise _names_or_data(line, "could be numbered columns, or data")
         return only_whole_row or not near
 
     def _numbers(self, line: Line) -> list[float]:
         cells = [line.cells[column] for column in self.kinds if column < len(line.cells)]
         parsed = [parse_number(clean(spell(cell))) for cell in cells]
         return [next(v for v in number.values if v == v) for number in parsed if number and not number.unit]
+
+
+def _names_or_data(line: Line, doubt: str) -> AmbiguousTable:
+    return AmbiguousTable(
+        f"Line {line.number} ({listed(line.cells)}) {doubt}. "
+        f"Add header={line.number} if it holds the column names, or header=false if not."
+    )
 
 
 def _runs_in_order(numbers: list[float]) -> bool:
@@ -256,13 +265,12 @@ def _header_at(lines: Sequence[Line], place: int) -> Header:
 
 
 def _begin_with_row_names(body: Sequence[Line]) -> bool:
-    """R writes no header cell above them."""
+    """R writes no header cell above them. Without a clear sign of that, the header may just be short."""
     firsts = [clean(spell(line.cells[0])) for line in body]
     if len(set(firsts)) < len(firsts) or all(line.cells[-1] == "" for line in body):
         return False
-    if all(first.isdecimal() and len(first) < 10 for first in firsts):
-        return len(firsts) >= 10 or firsts == [str(row + 1) for row in range(len(firsts))]
-    return len(firsts) >= 3 and not any(map(parse_number, firsts))
+    counted = any(firsts == [str(start + row) for row in range(len(firsts))] for start in (0, 1))
+    return counted or all(line.begins_with_quote for line in body)
 
 
 def _no_header(lines: Sequence[Line], place: int, width: int) -> Header:

@@ -68,11 +68,21 @@ def as_text(cells: Cells, conventions: Conventions, labels: Labels = NO_LABELS) 
         for text in texts
         if text in missing.given or (missing.among_words(text) and text not in labels.known)
     }
-    conventions.missing_seen |= absent
     present = set(texts) - absent
-    if all(text.lower() in ("true", "false") and text not in labels.known for text in present):
-        texts = [text.lower() if text in present else text for text in texts]
-        present = {text.lower() for text in present}
+    # Python writes a missing boolean as None.
+    booleans = (labels.known or present) - {"None"}
+    if (
+        booleans
+        and "None" not in labels.known
+        and all(text.lower() in ("true", "false") for text in booleans)
+    ):
+        absent |= present & {"None"}
+        texts = [
+            text.lower() if text.lower() in ("true", "false") and text not in labels.known else text
+            for text in texts
+        ]
+        present = set(texts) - absent
+    conventions.missing_seen |= absent
     categories = sorted(present)
     position = {category: code for code, category in enumerate(categories)}
     codes = np.array([position.get(text, -1) for text in texts], np.int32)

@@ -16,8 +16,9 @@ _TO_ASCII = {
 _CURRENCY = r"[A-Z]{0,2}[$¢£¥\u20a0-\u20bf]|(?:USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|INR|SEK|NOK|DKK|PLN)(?![A-Z])"
 _NUMBER = re.compile(
     rf"""(?P<sign>[-+]?)\ *(?P<before>{_CURRENCY})?\ *(?P<open>\()?(?P<late_sign>[-+]?)
-    (?P<digits>[.,]?\d(?:[\d.,']|\ (?=\d))*)(?:[eE](?P<exponent>[-+]?\d{{1,4}}))?(?(open)\))
-    \ *(?:(?P<after>%|{_CURRENCY})|(?P<unit>(?:[^\W\d_]|°)[\w°/]{{0,11}}))?""",
+    (?P<digits>[.,]?\d(?:[\d.,']|\ (?=\d))*)
+    (?:(?:[eE]|[dD](?=[-+]\d\d))(?P<exponent>[-+]?\d{{1,4}}))?(?(open)\))
+    \ *(?:(?P<after>%|{_CURRENCY})|(?P<unit>(?:[^\W\d_]|°)(?:[^\W\d_]|[°/]){{0,11}}[23]?))?""",
     re.VERBOSE,
 )
 # Thousands come in threes, or in India in twos and a last three.
@@ -45,6 +46,8 @@ def parse_number(text: str) -> Number | None:
         text = text.translate(_TO_ASCII)
     if text.startswith("(") and text.endswith(")"):  # An accountant's minus.
         text = "-" + text[1:-1]
+    elif text.endswith("-") and ("." in text or "," in text):  # As SAP writes it.
+        text = "-" + text[:-1]
     match = _NUMBER.fullmatch(text)
     if match is None:
         infinite = text.lower().removeprefix("-").removeprefix("+") in ("inf", "infinity")

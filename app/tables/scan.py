@@ -66,6 +66,10 @@ class Scan:
         if conventions.missing.numbers:
             values = np.where(np.isin(values, conventions.missing.numbers), np.nan, values)
         self.plain = numbers.columns
+        if not self.spill.rows and not all(map(conventions.missing.among_words, numbers.missing)):
+            # With no number beside them, None and *** may be labels.
+            has_number = ~np.isnan(values).all(axis=1)
+            self.plain, values = self.plain[has_number], values[has_number]
         self.spill.append(self.plain, values)
         conventions.missing_seen |= numbers.missing
         if numbers.marked is not None and self.decimal not in conventions.proved:

@@ -18,6 +18,7 @@ from app.tables.errors import damaged
 from app.tables.options import Limits
 
 ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _CHUNK = 2**20
 
 
@@ -90,7 +91,7 @@ def _encoding(sample: bytes) -> str:
     if len(sample) == _CHUNK:  # It may end within a character.
         sample = (
             sample[:1024]
-            if sample[:2] in (b"\xff\xfe", b"\xfe\xff")
+            if sample.startswith(_BYTE_ORDER_MARKS[1:])
             else sample.rpartition(b"\n")[0] or sample
         )
     # The library ranks encodings by how much the result looks like prose, which a table does not: it would
@@ -100,7 +101,7 @@ def _encoding(sample: bytes) -> str:
     )
     possible = {encoding for fit in fits for encoding in fit.could_be_from_charset}
     for encoding in ENCODINGS:
-        if encoding in possible:
+        if encoding in possible and not (encoding == "cp1252" and sample.startswith(_BYTE_ORDER_MARKS)):
             return encoding
     raise damaged("file", "it is not text in UTF-8, UTF-16 or Windows-1252, nor Parquet or xlsx")
 

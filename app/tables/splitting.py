@@ -6,6 +6,7 @@ can neither mend a row nor tell a stray quote, so from the first block that need
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
@@ -22,6 +23,8 @@ from app.tables.source import Source
 
 BLOCK_BYTES = 2**20
 LONGEST_LINE = 2**24
+WIDE_GAP = "  "
+"""The delimiter of aligned columns whose cells have single spaces in them."""
 
 csv.field_size_limit(LONGEST_LINE)
 
@@ -38,7 +41,7 @@ def read_blocks(source: Source, grid: Grid) -> Iterator[Block]:
             stream.seek(end - len(chunk), io.SEEK_CUR)
             chunk = chunk[:end]
             lines = _split_lines(chunk)
-            cells = _split_cells(chunk, lines, delimiter, width) if end else None
+            cells = _split_cells(chunk, lines, delimiter, width) if end and delimiter != WIDE_GAP else None
             if cells is None:
                 break
             line, offset = line + len(lines), offset + end
@@ -72,16 +75,21 @@ def read_records(
 
     def feed() -> Iterator[str]:
         for line in lines:
-            read.append(line.replace("\t", " ").strip(SPACES) + "\n" if delimiter == " " else line)
+            read.append(_unaligned(line, delimiter) if delimiter[0] == " " else line)
             yield read[-1]
 
     try:
-        for cells in csv.reader(feed(), delimiter=delimiter, skipinitialspace=True):
+        for cells in csv.reader(feed(), delimiter=delimiter.replace(WIDE_GAP, "\t"), skipinitialspace=True):
             yield first, cells, read
             first += len(read)
             read.clear()
     except csv.Error:
         raise _open_quote(first) from None
+
+
+def _unaligned(line: str, delimiter: str) -> str:
+    line = line.strip(SPACES) + "\n"
+    return line.replace("\t", " ") if delimiter == " " else re.sub("[ \t]{2,}", "\t", line)
 
 
 def _open_quote(line: int) -> UnreadableTable:
@@ -189,7 +197,11 @@ def _mended_rows(lines: Iterable[str], first: int, grid: Grid) -> Iterator[list[
             if ragged == "fill":
                 yield cells + [""] * (width - len(cells))
         else:
-            fill = "ragged=fill to end such rows with missing cells, or " if len(cells) < width else ""
+            fill = (
+                "ragged=fill to end such rows with missing cells, or "
+                if len(cells) < width and delimiter[0] != " "
+                else ""
+            )
             raise AmbiguousTable(
                 f"Line {number} ({shown(read[0].strip())}) has {len(cells)} cells, but the table has {width} "
                 f"columns. Correct it, or add {fill}ragged=skip to leave them out."
@@ -203,6 +215,8 @@ def _mended_rows(lines: Iterable[str], first: int, grid: Grid) -> Iterator[list[
 def _check_quotes(lines: Sequence[str], delimiter: str, number: int) -> None:
     """A cell may span lines only if it is quoted strictly; else it is a stray quote that joined them."""
     try:
-        next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+        next(
+            csv.reader(lines, delimiter=delimiter.replace(WIDE_GAP, "\t"), skipinitialspace=True, strict=True)
+        )
     except csv.Error:
         raise _open_quote(number) from None

@@ -137,7 +137,7 @@ class Draft:
             choices = " or ".join(f"date_format={key} for {_ORDER_NAMES[key]}" for key in self.readings)
             raise AmbiguousTable(
                 f"No row of column {shown(self.name)} settles the order of its dates: {self.doubt}. "
-                f"Add {choices}."
+                f"Add {choices}, or {parameter('text', self.name)} if they are no dates."
             )
         if self.doubt or len(self.readings) == 1:
             conventions.date_orders[self.name] = order

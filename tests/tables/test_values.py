@@ -25,6 +25,7 @@ from tests.tables.reading import read, read_column, upload
         (["−2.5", "–3", "１２．５"], [-2.5, -3, 12.5]),
         (["inf", "-Infinity", "1"], [inf, -inf, 1]),
         ([f"{n}.5 kg" for n in range(20)], [n + 0.5 for n in range(20)]),
+        (["1.5-", "1.5D+02"], [-1.5, 150]),
         (["1.234", "2.345"], [1.234, 2.345]),
     ],
 )
@@ -48,6 +49,8 @@ def test_numbers(spellings, values):
         (["Wed, 31 Jan 2024 08:05:00 -0500", "2024-01-31 13:05 UTC"], ["2024-01-31T13:05"] * 2),
         (["2024-01-31 13:05:01.250"], ["2024-01-31T13:05:01.250"]),
         (["18:30", "6:30 pm", "12:30 AM"], ["1970-01-01T18:30", "1970-01-01T18:30", "1970-01-01T00:30"]),
+        (["20240131T130500Z", "Wed Jan 31 08:05:00 EST 2024"], ["2024-01-31T13:05"] * 2),
+        (["1. März 2024", "1 mars 2024", "01-mar-2024"], ["2024-03-01"] * 3),
         (["18.00.00", "10.03.04"], ["1970-01-01T18:00", "1970-01-01T10:03:04"]),
     ],
 )
@@ -65,6 +68,7 @@ def test_dates(spellings, moments):
         ["0", "1", "2", "3+"] * 6,
         ["10-20", "20-30", "1-5"],
         ["May", "June"],
+        ["*", "**", "***"],
         ["NA", "EU", "AS"],
         ["10²", "10³"],
         ["1.2.3", "1.10.0"],
@@ -94,7 +98,7 @@ def test_a_given_number_is_missing_however_it_is_spelled():
 
 
 def test_booleans_have_one_spelling():
-    assert read_column("TRUE", "False", "true", "") == ["true", "false", "true", None]
+    assert read_column("TRUE", "False", "", "None") == ["true", "false", None, None]
 
 
 def test_categories_that_are_nearly_one_are_noted():
