@@ -11,7 +11,7 @@ import uvicorn
 from fastapi import FastAPI
 from starlette.middleware.cors import CORSMiddleware
 
-from app.api import aliases, components, datasets, health, models, predictions, problems
+from app.api import aliases, components, datasets, exports, health, models, pages, predictions, problems
 from app.api.guard import Guard
 from app.api.observer import Observer
 from app.api.services import Services
@@ -40,14 +40,16 @@ def create_app(services: Services) -> FastAPI:
         lifespan=lambda _app: services.running(),
         generate_unique_id_function=lambda route: route.name,
         separate_input_output_schemas=False,
+        docs_url=None,
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.services = services
     # Routes are tried in order, so the busiest come first.
-    for resource in (predictions, models, components, datasets, aliases):
+    for resource in (predictions, models, components, exports, datasets, aliases):
         app.include_router(resource.router, responses=problems.documented(401, 403, 422, 503))
     app.include_router(health.router)
+    pages.add_to(app)
     problems.add_handlers(app)
 
     # The last one added is the first to see a request.

@@ -1,18 +1,20 @@
 """Using a fitted model on a table: predict and evaluate."""
 
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import orjson
 from fastapi import APIRouter, Request, Response
 
-from app.api import tasks
+from app.api import batch, tasks
 from app.api.bodies import Body, Limit, table_body
 from app.api.parameters import ModelReference, query_parameters, read_query
 from app.api.problems import documented
 from app.api.replies import file_reply, json_reply
 from app.api.schemas import EvaluationReply, PredictionReply, PredictQuery
 from app.api.services import Services, services_of
+from app.errors import InvalidRequest
 from app.tables import ReadOptions, is_packed
 
 router = APIRouter(prefix="/v1/models", tags=["predictions"], responses=documented(404, 409, 413, 507))
@@ -23,13 +25,21 @@ _INLINE_BYTES = 2**14
 @router.post(
     "/{id}/predict",
     response_model=PredictionReply,
+    responses={200: {"content": {"text/csv": {}}}},
     openapi_extra=table_body("area\n70\n", {"rows": [{"area": 70}]}) | query_parameters(PredictQuery),
 )
 async def predict(request: Request, id: ModelReference) -> Response:
-    """The body is any table that an upload accepts, `{"rows": [...]}` or `{"dataset_id": "..."}`."""
+    """The body is any table that an upload accepts, `{"rows": [...]}` or `{"dataset_id": "..."}`.
+
+    With `Accept: text/csv` the reply is streamed as CSV, which suits a dataset of any size.
+    """
     services, query = services_of(request), read_query(request, PredictQuery)
     loaded, body = await services.model(id), _body(services, request)
     small = await body.if_within(_INLINE_BYTES)
+    if batch.is_wanted(request):
+        return await batch.csv_reply(services, loaded.id, partial(_source, body, small), query)
+    if query.ids:
+        raise InvalidRequest("`ids` are carried only into CSV. Send the header 'Accept: text/csv'.")
     if small is not None and not is_packed(small) and _dataset_id(small) is None:
         return json_reply(tasks.predict(services.store, loaded, small, query, services.predict_limits))
     with services.store.scratch.folder() as folder:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from app.store.records import Failure
 from app.tables import ColumnDescription, ReadOptions
 from mrgl.results import Component, Evaluation, Input, Interval, Notice, Summary
-from mrgl.spec import Spec
+from mrgl.spec import Name, Spec
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Label = Annotated[str, Field(max_length=200)]
@@ -124,6 +124,10 @@ class PredictQuery(ReadOptions):
     """The interval's coverage."""
     strict: bool = False
     """Refuse unseen categories and values outside the training range."""
+    ids: list[Name] = []
+    """With `Accept: text/csv`: a column to carry through as text. Repeat it for several."""
+    escape_formulas: bool = True
+    """With `Accept: text/csv`: put `'` before text that a spreadsheet would run as a formula."""
 
 
 class PredictionReply(Shape):
