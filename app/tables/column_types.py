@@ -5,7 +5,7 @@ from collections.abc import Container
 
 import numpy as np
 
-from app.tables.cells import Cells
+from app.tables.cells import Cell, Cells
 from app.tables.conventions import Conventions, parameter
 from app.tables.errors import AmbiguousTable, UnreadableTable, shown
 from app.tables.values import FEW, Attempt, Draft, draft, try_dates, try_numbers
@@ -80,11 +80,15 @@ def require(name: str, kind: str, cells: Cells, conventions: Conventions) -> Dra
     return draft(name, cells, attempt, conventions)
 
 
+def is_total(cell: Cell) -> bool:
+    return isinstance(cell, str) and _TOTAL.fullmatch(cell) is not None
+
+
 def refuse_totals(name: str, cells: Cells, *, is_first: bool, labels: Container[str] = ()) -> None:
     """Refuse a last row that this column, and no other row of it, labels as a total."""
     if len(cells.codes) < 3 or not isinstance(label := cells.values[cells.codes[-1]], str) or label in labels:
         return
-    is_label = _TOTAL.fullmatch(label) or (is_first and _MEAN.fullmatch(label))
+    is_label = is_total(label) or (is_first and _MEAN.fullmatch(label))
     if is_label and cells.counts()[cells.codes[-1]] == 1:
         raise totals_row(f"it has {shown(label)} in column {shown(name)}")
 

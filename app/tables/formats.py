@@ -19,6 +19,7 @@ _PARQUET = re.compile(rb"PAR1[\x00-\x08\x0e-\x1f]")
 _JSON = re.compile(rb"""\s*(?://.*\s*)*(?:\{\s*(?:["'}]|\w+\s*:|$)|\[\s*(?:[\[\]{"]|[-\d.]+\s*,|$))""")
 _OTHER_FORMATS = {
     rb"\xd0\xcf\x11\xe0": "an xls or password-protected workbook",
+    rb"\s*```": "a Markdown code block",
     rb"%PDF-": "a PDF",
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "an image",
     rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a|\x1f\x8b|(?s:.{257})ustar[ \x00]": "an archive",

@@ -68,17 +68,19 @@ def _refuse_repeats(pairs: list[tuple[str, Any]]) -> None:
 
 
 def _is_json_lines(source: Source) -> bool:
-    with source.open() as stream:
-        lines = filter(None, (line.strip() for line in stream))
-        first, second = next(lines, b""), next(lines, b"")
+    lines = filter(None, map(bytes.strip, _lines(source)))
+    first, second = next(lines, b""), next(lines, b"")
     return first.startswith(b"{") and first.endswith(b"}") and second.startswith(b"{")
 
 
 def _json_lines(source: Source) -> Iterator[Any]:
+    return (parse_json(line, number) for number, line in enumerate(_lines(source), 1) if line.strip())
+
+
+def _lines(source: Source) -> Iterator[bytes]:
     with source.open() as stream:
-        for number, line in enumerate(stream, 1):
-            if line.strip():
-                yield parse_json(line, number)
+        for line in stream:
+            yield from line.splitlines() if b"\r" in line else [line]
 
 
 def _from_object(document: Record, request: Request) -> Grid:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from unicodedata import normalize
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from app.tables.errors import listed, shown
 from app.tables.numbers import MARKS, parse_number
 from mrgl.table import Column
 
-Value = tuple[str, float]
+Value = tuple[str, float | str]
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Labels:
     order: str | None = None
 
     def respell(self, cell: Cell) -> str:
-        """A number or a date takes the spelling that it had in training, as 1.5 takes 1,5."""
+        """The spelling that this value had in training: 1,5 for 1.5, or ABC for full-width ＡＢＣ."""
         text = spell(cell)
         if text in self.known or not self._by_value:
             return text
@@ -49,7 +50,11 @@ def _value(text: str, decimal: str | None, order: str | None) -> Value | None:
     if (number := parse_number(text)) and not number.unit and len(text) <= 15:
         return _only("number", dict(zip(MARKS, number.values, strict=True)), decimal)
     moment = parse_date(text)
-    return moment and _only("date", dict(zip(ORDERS, moment, strict=True)), order)
+    return (
+        _only("date", dict(zip(ORDERS, moment, strict=True)), order)
+        if moment
+        else ("text", normalize("NFKC", text))
+    )
 
 
 def _only(kind: str, readings: dict[str, float], preferred: str | None) -> Value | None:
@@ -99,7 +104,7 @@ def near_duplicates(name: str, categories: tuple[str, ...]) -> str | None:
     """A note on categories that are probably one."""
     seen: dict[str, str] = {}
     for category in categories[:10_000]:
-        key = category.casefold().rstrip(".")
+        key = normalize("NFKC", category).casefold().rstrip(".")
         if seen.setdefault(key, category) != category:
             return f"In column {shown(name)}, {listed([seen[key], category])} are different categories."
     return None

@@ -2,27 +2,32 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from unicodedata import normalize
 
 from app.tables.description import Reading
 from app.tables.errors import AmbiguousTable, listed
 from mrgl.errors import InvalidData, suggestion
 
 
+def folded(name: str) -> str:
+    return normalize("NFKC", name).casefold()
+
+
 def match_names(
     needed: Collection[str], present: Sequence[str], why: str = "which the model needs"
 ) -> dict[str, int]:
-    """Each needed name's place. Letter case is ignored where that leaves one candidate."""
+    """Each needed name's place. Letter case and width are ignored where that leaves one candidate."""
     exact = {name: place for place, name in enumerate(present)}
     places = {name: exact[name] for name in needed if name in exact}
     if len(places) == len(needed):
         return places
     spare = [name for name in present if name not in places]
     absent = [name for name in needed if name not in places]
-    rivals = Counter(name.casefold() for name in (*spare, *absent))
-    folded = {name.casefold(): exact[name] for name in spare}
+    rivals = Counter(folded(name) for name in (*spare, *absent))
+    spare_places = {folded(name): exact[name] for name in spare}
     for name in absent:
-        if name.casefold() in folded and rivals[name.casefold()] == 2:
-            places[name] = folded[name.casefold()]
+        if folded(name) in spare_places and rivals[folded(name)] == 2:
+            places[name] = spare_places[folded(name)]
     if absent := [name for name in absent if name not in places]:
         raise InvalidData(f"The table lacks {listed(absent)}, {why}.{suggestion(absent[0], spare[:5000])}")
     return places

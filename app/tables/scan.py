@@ -34,6 +34,7 @@ class Scan:
     """The mark that they were read with."""
     has_mark: bool = False
     first_block: Block | None = None
+    last_block: Block | None = None
 
     def read(self, columns: IntArray) -> Iterator[tuple[int, Cells]]:
         """Spill those of `plain` that prove to be so, and yield the cells of the other `columns`."""
@@ -49,14 +50,15 @@ class Scan:
             if is_first:
                 loose, first_plain = Gathering(np.setdiff1d(columns, self.plain).tolist()), self.plain
             loose.add(block)
+            self.last_block = block
         yield from loose.cells()
-        yield from self._read_again(np.setdiff1d(first_plain, self.plain))
+        yield from self.read_again(np.setdiff1d(first_plain, self.plain))
         # Only now is all the evidence in. If it does not bear out the mark, each column answers for itself.
         if self.has_mark and self.conventions.decimal_for(self.decimal) != self.decimal:
             doubted, self.plain = self.plain, self.plain[:0]
-            yield from self._read_again(doubted)
+            yield from self.read_again(doubted)
 
-    def _read_again(self, columns: IntArray) -> Iterator[tuple[int, Cells]]:
+    def read_again(self, columns: IntArray) -> Iterator[tuple[int, Cells]]:
         return gather(self.grid.blocks(keep_gaps=self.keep_gaps), columns.tolist())
 
     def _spill(self, block: Block) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from app.tables.blocks import Block
 from app.tables.cells import Cells
-from app.tables.column_types import infer, refuse_totals, require
+from app.tables.column_types import infer, is_total, refuse_totals, require
 from app.tables.conventions import Conventions, parameter
 from app.tables.errors import AmbiguousTable, TableError, listed, shown
 from app.tables.grid import Grid
@@ -60,6 +60,11 @@ class TypedColumns:
                     wanted[column].name, cells, is_first=column == 0, labels=wanted[column].labels.known
                 )
             self._draft(column, cells)
+        if may_have_totals and scan.last_block and len(wanted) < len(grid.layout.names):
+            last_row = enumerate(scan.last_block.row(scan.last_block.rows - 1))
+            labelled = [column for column, cell in last_row if column not in wanted and is_total(cell)]
+            for column, cells in scan.read_again(np.array(labelled, np.intp)):
+                refuse_totals(grid.layout.names[column], cells, is_first=False)
         self.rows, self._plain = spill.rows, scan.plain
         self._lookups = self._settle()
         if scan.first_block and not predicting:

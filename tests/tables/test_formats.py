@@ -36,6 +36,7 @@ FORMS = {
     "json lines with a mark, in gzip": gzip.compress(
         FRAME.to_json(orient="records", lines=True, date_format="iso").encode("utf-8-sig")
     ),
+    "json lines with cr": FRAME.to_json(orient="records", lines=True, date_format="iso").replace("\n", "\r"),
     "json rows": f'{{"rows": {RECORDS}}}',
     "json envelope": f'{{"count": 3, "results": {RECORDS}}}',
     "json indented utf-16": json.dumps(json.loads(RECORDS), indent=2, ensure_ascii=False).encode("utf-16"),

@@ -206,11 +206,12 @@ def test_a_few_odd_characters_do_not_mislead_the_decoder(word, encoding):
         (LONG.replace("490,0.5,k1", '490,0.5,"k1').replace("495,5.5,k0", '495,5.5,"k0"'), "line 491"),
         (CLEAN.encode("utf-16-le"), "UTF-16"),
         (b"\xef\xbb\xbf" + CLEAN.encode("cp1252"), "not text"),
+        (f"```csv\n{CLEAN}```\n", "Markdown"),
         (b"%PDF-1.7\n", "PDF"),
         ("<!DOCTYPE html>\n<p>Sign in</p>\n", "HTML"),
         (bytes(range(256)), "not text"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_what_is_no_table_is_refused_with_its_cause(body, message):
     with pytest.raises(UnreadableTable, match=message):

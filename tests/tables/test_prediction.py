@@ -24,6 +24,7 @@ def reader():
     [
         "Preis;Tag;PLZ;Art\n1.234;01.02.2024;02134;None\n",
         "art,extra,PLZ,extra,TAG,preis\nNone,?,02134,1/2/24,2024-02-01,1234\n",
+        "Ｐｒｅｉｓ,Tag,PLZ,Art\n1234,2024-02-01,02134,Ｎｏｎｅ\n",
         "Flats\n\nPreis\tTag\tPLZ\tArt\n1,234.0\t1 Feb 2024\t02134\tNone",
         '{"rows": [{"Preis": 1234, "Tag": "2024-02-01", "PLZ": "02134", "Art": "None"}]}',
         '{"rows": [{"preis": "1.234", "Tag": "01.02.2024", "PLZ": " 02134", "Art": "None", "x": [1]}]}',
@@ -114,6 +115,7 @@ def test_a_model_without_inputs_still_counts_the_rows(body):
         ("Preis,Tag,PLZ,Art\n1,,,\nhigh,,,\n", UnreadableTable, "'Preis' must hold numbers.*'high' in row 2"),
         ("Preis,Tag,PLZ,Art\n1,45000,,\n", UnreadableTable, "'Tag' must hold dates.*'45000' in row 1"),
         ("Preis,Tag,PLZ,Art\n1,,,a\n2,,,b\n3,,,Total\n", AmbiguousTable, "skip=-1"),
+        ("id,Preis,Tag,PLZ,Art\na,1,,,\nb,2,,,\nTotal,3,,,\n", AmbiguousTable, "'Total' in column 'id'"),
         ('{"rows": [1, 2]}', UnreadableTable, "list of objects"),
         ('{"rows": {}}', UnreadableTable, "list of objects"),
         ('{"rows": [{"Preis": 1, "Preis": 2, "Tag": null, "PLZ": 1, "Art": 1}]}', AmbiguousTable, "repeats"),
