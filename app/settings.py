@@ -76,6 +76,12 @@ class Settings(BaseSettings):
         listed = origins.replace(",", " ").split() if isinstance(origins, str) else origins
         return [origin.rstrip("/") for origin in listed]
 
+    @field_validator("api_key")
+    @classmethod
+    def _strip(cls, key: SecretStr | None) -> SecretStr | None:
+        """A key pasted from a file often ends in a line break, which no header can carry."""
+        return SecretStr(text) if key and (text := key.get_secret_value().strip()) else None
+
     @field_validator("redis_url")
     @classmethod
     def _is_redis(cls, url: SecretStr | None) -> SecretStr | None:

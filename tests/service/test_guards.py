@@ -84,6 +84,7 @@ def test_the_private_redis_and_the_data_are_for_their_owner_alone(service, datas
     ("command", "settings", "message"),
     [
         ("serve", {"host": "0.0.0.0"}, "Set MRGL_API_KEY"),
+        ("serve", {"host": "0.0.0.0", "api_key": " \n"}, "Set MRGL_API_KEY"),
         ("serve", {"cors_origins": "*"}, "set MRGL_API_KEY"),
         ("serve", {"max_rows": "many"}, "MRGL_MAX_ROWS"),
         ("serve", {"redis_url": "http://:hunter2@localhost"}, "MRGL_REDIS_URL: must start with redis://"),
@@ -96,6 +97,17 @@ def test_unsafe_or_wrong_settings_stop_the_command_with_one_line(tmp_path, comma
         (line,) = run.log_text().splitlines()
     assert message in line
     assert "hunter2" not in line
+
+
+def test_a_key_file_is_made_once_and_then_guards_the_service(tmp_path):
+    file = tmp_path / "key"
+    with Service(tmp_path, api_key_file=file, workers=0, pool_size=1) as service:
+        key = file.read_text().strip()
+        assert (len(key), stat.S_IMODE(file.stat().st_mode)) == (43, 0o600)
+        service.stop()
+        assert service.start().http.get("/v1/models").status_code == 401
+        assert service.http.get("/v1/models", headers={"Authorization": f"Bearer {key}"}).status_code == 200
+        assert key not in service.log_text()
 
 
 def test_input_past_a_limit_is_refused_with_the_figure(guarded):
