@@ -1,10 +1,11 @@
 """Models: a request, the attempts at it, their results, and the one outcome that ends it."""
 
+import math
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
 
-from app.errors import StoreUnavailable
+from app.errors import StoreFull, StoreUnavailable
 from app.store.records import FitRequest, Outcome
 from app.store.resources import Resources
 
@@ -17,7 +18,12 @@ class Models(Resources[FitRequest]):
     def add(self, request: FitRequest) -> FitRequest:
         """Accept a fit. The marker goes first, so that no request exists which the reconciler cannot see."""
         self._blobs.write(f"pending/{request.id}", b"")
-        return self._commit(request)
+        try:
+            return self._commit(request)
+        except StoreFull:
+            if not request.claim:  # A twin with the same claim may need the marker.
+                self.drop_if_abandoned(request.id, -math.inf)
+            raise
 
     def add_fitted(self, request: FitRequest, model_file: bytes) -> FitRequest:
         """Store a model that was fitted elsewhere. It has succeeded from the moment that it exists."""

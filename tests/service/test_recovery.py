@@ -290,6 +290,7 @@ def test_a_full_disk_is_reported_damages_nothing_and_is_mended_by_a_delete(tmp_p
         refusal(
             service.http.post("/v1/models", json={"dataset_id": dataset, "target": "y"}), 507, "store_full"
         )
+        assert files_in(service.store / "pending") == {interrupted}
         assert "full" in refusal(service.http.get("/health/ready"), 503, "not_ready")
         assert service.predict(model, [ROW]) == expected
         reply = service.http.post(f"/v1/models/{model}/predict", content=as_csv(sample(2000)))
