@@ -1,9 +1,5 @@
 """/v1/datasets"""
 
-import asyncio
-import hashlib
-from pathlib import Path
-
 import orjson
 from fastapi import APIRouter, Request, Response
 from structlog.contextvars import bind_contextvars
@@ -36,8 +32,7 @@ async def upload_dataset(request: Request, idempotency_key: IdempotencyKey = Non
     body = Body(request, Limit(services.settings.max_upload_bytes, "MRGL_MAX_UPLOAD_BYTES"))
     with services.store.scratch.folder() as folder:
         source = await body.save(folder / "source")
-        digest = await asyncio.to_thread(_digest, source) if idempotency_key else b""
-        key = idempotency(idempotency_key, digest, query.model_dump_json(exclude_defaults=True).encode())
+        key = await idempotency(idempotency_key, query.model_dump_json(exclude_defaults=True), source)
         dataset = await services.read(services.store.datasets.replayed, key) or await services.pool.run(
             tasks.add_dataset, source, query.name or body.filename, query, services.limits, key
         )
@@ -75,8 +70,3 @@ def _describe(store: Store, dataset: Dataset) -> bytes:
     # The two JSON objects are joined as text, since the second may describe 50,000 columns.
     brief = orjson.dumps(_brief(dataset).model_dump(mode="json"))
     return brief[:-1] + b"," + store.datasets.read(dataset, "description.json")[1:]
-
-
-def _digest(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()

@@ -43,7 +43,7 @@ async def create_model(
 ) -> Response:
     """Check a spec against its dataset, and queue the fit."""
     services, asked = services_of(request), await read_json(request, NewModel, InvalidSpec)
-    key = idempotency(idempotency_key, asked.model_dump_json(exclude_defaults=True).encode())
+    key = await idempotency(idempotency_key, asked.model_dump_json(exclude_defaults=True))
     accepted = await services.read(services.store.models.replayed, key) or await _submit(services, asked, key)
     bind_contextvars(model_id=accepted.id)
     reply = await model_reply(services, accepted.id, seconds_to_wait(prefer))

@@ -1,6 +1,9 @@
 """Query parameters and headers that several routes take."""
 
+import asyncio
 import hashlib
+import io
+import pathlib
 import re
 from functools import cache
 from typing import Annotated, Any, TypeVar, get_origin
@@ -35,8 +38,14 @@ def seconds_to_wait(prefer: str) -> float:
     return min(float(wait[1]), LONGEST_WAIT) if wait else 0
 
 
-def idempotency(key: str | None, *request_parts: bytes) -> Idempotency | None:
-    return Idempotency(key, hashlib.sha256(b"".join(request_parts)).hexdigest()) if key else None
+async def idempotency(key: str | None, options: str, file: pathlib.Path | None = None) -> Idempotency | None:
+    """The key with a hash of what is asked. A form's file is hashed alone, since its boundary varies."""
+
+    def fingerprint() -> str:
+        with file.open("rb") if file else io.BytesIO() as content:
+            return hashlib.file_digest(content, lambda: hashlib.sha256(options.encode() + b"\0")).hexdigest()
+
+    return Idempotency(key, await asyncio.to_thread(fingerprint)) if key else None
 
 
 def read_query(request: Request, shape: type[M]) -> M:
