@@ -32,6 +32,7 @@ def configure_logs(level: str, process: str) -> None:
         cache_logger_on_first_use=True,
     )
     logging.basicConfig(level=logging.ERROR, handlers=[_Libraries()], force=True)
+    logging.captureWarnings(True)
 
 
 class _StandardError:
@@ -49,4 +50,5 @@ class _Libraries(logging.Handler):
     """Passes on the errors of uvicorn, RQ and boto3, without the arguments of their messages."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        log.error(str(record.msg).strip(), logger=record.name, error=record.exc_info and record.exc_info[1])
+        first_line = str(record.msg).partition("\n")[0]
+        log.error(first_line, logger=record.name, error=record.exc_info and record.exc_info[1])

@@ -37,12 +37,14 @@ def shared_fits() -> Fits:
 
 
 def run(model_id: str, attempt: str) -> None:
-    os.nice(10)  # Fits give way to an API on the same cores.
+    os.nice(5)  # Fits give way to an API on the same cores.
     fits = shared_fits()
     bind_contextvars(model_id=model_id)
     try:
         request = fits.store.models.find(model_id)
-        if request and not fits.store.models.outcome(model_id):
+        if request is None:
+            log.warning("fit not in the store: it was deleted, or the API has another MRGL_STORE_URL")
+        elif not fits.store.models.outcome(model_id):
             _Attempt(fits, request, attempt).run()
     except StoreUnavailable as error:
         log.warning("fit put off", code=error.code)
@@ -60,8 +62,9 @@ class _Attempt:
 
     def run(self) -> None:
         model_id = self._request.id
-        if not self._fits.queue.acquire(model_id, self._lease()):
-            return
+        with suppress(RedisError):  # A lease only spares a second run, so a fit can do without.
+            if not self._fits.queue.acquire(model_id, self._lease()):
+                return
         Thread(target=self._watch, args=(os.getppid(),), daemon=True).start()
         try:
             self._fits.store.models.add_attempt(model_id, self._name)

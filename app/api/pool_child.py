@@ -6,6 +6,7 @@ import resource
 import struct
 import sys
 import tempfile
+from contextlib import suppress
 
 from app.fits.loaded import LoadedModels
 from app.logs import configure_logs, log
@@ -34,9 +35,10 @@ def main() -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (settings.pool_memory, settings.pool_memory))
     tasks, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Whatever a library prints must stay out of the replies.
-    while header := tasks.read(LENGTH.size):
-        replies.write(_answer(models, tasks.read(*LENGTH.unpack(header))))
-        replies.flush()
+    with suppress(BrokenPipeError), replies:  # The parent has died.
+        while header := tasks.read(LENGTH.size):
+            replies.write(_answer(models, tasks.read(*LENGTH.unpack(header))))
+            replies.flush()
 
 
 def _answer(models: LoadedModels, request: bytes) -> bytes:
