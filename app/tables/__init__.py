@@ -10,11 +10,12 @@ Every refusal is a `TableError` or an `InvalidData`. Arguments, results and erro
 reading can be done in another process; the exception is a `Table` that loads from a file.
 """
 
+from app.tables.batches import Batch
 from app.tables.columns_file import open_columns
 from app.tables.description import ColumnDescription, Description, Reading
 from app.tables.errors import AmbiguousTable, TableError, TableTooLarge, UnreadableTable
 from app.tables.formats import is_packed
-from app.tables.inputs import Batch, InputReader
+from app.tables.inputs import InputReader
 from app.tables.options import Limits, ReadOptions
 from app.tables.stored import StoredTable
 from app.tables.upload import read_upload

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from app.tables.errors import UnreadableTable, shown
 from app.tables.numbers import parse_number
-from mrgl.arrays import IntArray
+from mrgl.arrays import FloatArray, IntArray
 from mrgl.spec import normal_form
 from mrgl.table import spell_label
 
@@ -62,6 +62,9 @@ class Missing:
                 self.given.add(clean(word))
                 if (number := parse_number(clean(word))) and not number.unit:
                     self.numbers.append(next(value for value in number.values if value == value))
+
+    def blanked(self, values: FloatArray) -> FloatArray:
+        return np.where(np.isin(values, self.numbers), np.nan, values) if self.numbers else values
 
     def among_values(self, text: str) -> bool:
         return text in self.given or is_usually_missing(text)

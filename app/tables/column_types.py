@@ -1,22 +1,13 @@
 """Give a column its type: from its cells on upload, and from the training column at prediction."""
 
-import re
-from collections.abc import Container
-
 import numpy as np
 
-from app.tables.cells import Cell, Cells
+from app.tables.cells import Cells
 from app.tables.conventions import Conventions, parameter
 from app.tables.errors import AmbiguousTable, UnreadableTable, shown
 from app.tables.values import FEW, Attempt, Draft, draft, try_dates, try_numbers
 
 _PROBED = 200
-_TOTAL = re.compile(
-    r"(?:grand |sub-?|gran )?(?:totals?|totale|totaal|totalt|sum|summe|summa|gesamt|gesamtergebnis|insgesamt"
-    r"|итого|合計|合计|总计)(?: g[eé]n[eé]ral| ?[(:].{0,30})?",
-    re.IGNORECASE,
-)
-_MEAN = re.compile(r"(?:mean|average|avg\.?|mittelwert|moyenne):?", re.IGNORECASE)
 
 
 def infer(name: str, cells: Cells, conventions: Conventions) -> Draft | None:
@@ -78,22 +69,3 @@ def require(name: str, kind: str, cells: Cells, conventions: Conventions) -> Dra
             f"{cells.locate(words)}. Correct them, or add {parameter('missing', first)} for a missing cell."
         )
     return draft(name, cells, attempt, conventions)
-
-
-def is_total(cell: Cell) -> bool:
-    return isinstance(cell, str) and _TOTAL.fullmatch(cell) is not None
-
-
-def refuse_totals(name: str, cells: Cells, *, is_first: bool, labels: Container[str] = ()) -> None:
-    """Refuse a last row that this column, and no other row of it, labels as a total."""
-    if len(cells.codes) < 3 or not isinstance(label := cells.values[cells.codes[-1]], str) or label in labels:
-        return
-    is_label = is_total(label) or (is_first and _MEAN.fullmatch(label))
-    if is_label and cells.counts()[cells.codes[-1]] == 1:
-        raise totals_row(f"it has {shown(label)} in column {shown(name)}")
-
-
-def totals_row(evidence: str) -> AmbiguousTable:
-    return AmbiguousTable(
-        f"The last row looks like totals: {evidence}. Add skip=-1 to leave it out, or keep=-1 if it is data."
-    )

@@ -43,12 +43,12 @@ class Conventions:
         )
         if proved:
             return None if len(proved) > 1 or stray else proved[0]
-        if (training := self.training) and (style := self.trained).decimal:
-            if style.decimal == mark:
-                return mark
-            if style.thousands:
-                alike = self.layout.delimiter in (training.layout.delimiter, None)
-                return style.decimal if alike or mark == "," else None
+        if self.training and (trained := self.trained.decimal):
+            alike = self.layout.delimiter in (self.training.layout.delimiter, None)
+            # A new delimiter that goes with the other mark hints that the table comes from another place.
+            foreign = not alike and self.layout.delimiter == (";" if trained == "." else ",")
+            if trained == mark or self.trained.thousands:
+                return None if foreign or (trained != mark == "." and not alike) else trained
         # Semicolons are the sign of a place where the comma is the decimal mark.
         return "." if mark == "." and self.layout.delimiter != ";" else None
 

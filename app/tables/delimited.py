@@ -89,24 +89,26 @@ def _delimiter(head: Sequence[str], request: Request) -> tuple[str, int]:
         given = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}.get(given, given)
         if len(given) != 1 or not (" " <= given <= "~" or given in "\t\x01\x1f") or given == '"':
             raise UnreadableTable(
-                "The delimiter must be one ASCII character other than a quote, tab or space."
+                "The delimiter must be `tab`, `space`, or one ASCII character that is no quote."
             )
         return given, int(bool(declared))
+    return _likely_delimiter(head, request), 0
+
+
+def _likely_delimiter(head: Sequence[str], request: Request) -> str:
     header = request.options.header or ""
     sample = head[max(int(header) - 1, 0) :] if header.isdigit() else head
     present = [delimiter for delimiter in DELIMITERS if any(delimiter in line for line in sample)]
     fits = {delimiter: _fit(sample, delimiter, request) for delimiter in present}
-    if " " in fits and any(fits[other][0] >= fits[" "][0] for other in "\t;|" if other in fits):
-        del fits[" "]
-    if WIDE_GAP in fits and fits[WIDE_GAP][0] <= max(
-        fit[0] for other, fit in fits.items() if other != WIDE_GAP
-    ):
-        del fits[WIDE_GAP]
+    # What splits at tabs splits at spaces too, and what splits at wide gaps mostly does.
+    for weak, stronger in ((WIDE_GAP, "\t;|, "), (" ", "\t;|")):
+        if weak in fits and any(fits[other][0] >= fits[weak][0] for other in stronger if other in fits):
+            del fits[weak]
     best = max(fits, key=fits.__getitem__, default=None)
     if best is not None and fits[best] > (0, 0):
-        return best, 0
+        return best
     # One column. Whatever would not split it will do.
-    return next((delimiter for delimiter in ",\t;|" if delimiter not in present), "\x1f"), 0
+    return next((delimiter for delimiter in ",\t;|" if delimiter not in present), "\x1f")
 
 
 def _fit(head: Sequence[str], delimiter: str, request: Request) -> tuple[float, float]:

@@ -26,6 +26,10 @@ class Line(NamedTuple):
     def filled(self) -> int:
         return len(self.cells) - self.cells.count("")
 
+    @property
+    def is_comment(self) -> bool:
+        return spell(self.cells[0]).startswith("#")
+
 
 @dataclass(frozen=True, slots=True)
 class Header:
@@ -77,13 +81,9 @@ def kind_of(cell: Cell, missing: Missing) -> Kind:
         return "number"
     if (number := parse_number(cell := clean(cell))) and not number.unit:
         return "word" if re.fullmatch(r"\(\d\d?\)", cell) else "number"  # (1), (2), (3) number the columns.
-    return (
-        "blank"
-        if missing.among_values(cell)
-        else "date"
-        if parse_date(cell) or parse_dotted_time(cell)
-        else "word"
-    )
+    if missing.among_values(cell):
+        return "blank"
+    return "date" if parse_date(cell) or parse_dotted_time(cell) else "word"
 
 
 class _Body:
@@ -142,13 +142,10 @@ class _Body:
 
     def _recurs(self, line: Line) -> bool:
         """Among words alone, names are what does not come again in its column."""
-        others = [
-            other.cells for other in self.lines if other is not line and len(other.cells) == len(line.cells)
-        ]
+        others = [other.cells for other in self.lines if other is not line]
         filled = [(column, cell) for column, cell in enumerate(line.cells[:_COLUMNS_JUDGED]) if cell != ""]
-        return (
-            sum(any(cells[column] == cell for cells in others) for column, cell in filled) > len(filled) / 2
-        )
+        again = sum(any(cell in cells[column : column + 1] for cells in others) for column, cell in filled)
+        return again > len(filled) / 2
 
     def best_header(self) -> int | None:
         """Among the lines of words above the data, the first full one after the last blank line."""
@@ -160,9 +157,7 @@ class _Body:
         if fullest <= 0.75 * self.lines[self.start].filled and self._is_series(self.lines[self.start]):
             return None
         # A comment can be the header, as NumPy writes it, but only the last.
-        full = [place for place in full[:-1] if not spell(self.lines[place].cells[0]).startswith("#")] + full[
-            -1:
-        ]
+        full = [place for place in full if place == full[-1] or not self.lines[place].is_comment]
         last_two = [place for place in full[-2:] if self._follows_a_gap(place)]
         is_double_spaced = self._follows_a_gap(self.start) and self._follows_a_gap(self.start + 1)
         return last_two[-1] if last_two and not is_double_spaced else full[0]
@@ -225,11 +220,8 @@ def _runs_in_order(numbers: list[float]) -> bool:
     if len(numbers) >= 8:
         return min(steps) > 0 or max(steps) < 0
     years = all(number.is_integer() and 1900 <= number <= 2100 for number in numbers)
-    even = (
-        len(set(steps)) == 1
-        and steps[0] > 0
-        and (len(numbers) >= 4 or numbers in ([0, 1], [0, 1, 2], [1, 2, 3]))
-    )
+    counted = numbers in ([0, 1], [0, 1, 2], [1, 2, 3])
+    even = counted or (len(numbers) >= 4 and len(set(steps)) == 1 and steps[0] > 0)
     return bool(numbers) and (even or (years and all(step > 0 for step in steps)))
 
 
@@ -248,10 +240,12 @@ def _as_name(cell: Cell) -> str:
 def _header_at(lines: Sequence[Line], place: int) -> Header:
     line, body = lines[place], lines[place + 1 :]
     names = [_as_name(cell) for cell in line.cells]
+    notes = _skipped(lines[:place], f"Line {line.number} is the header")
     if names[0] == "#" and body and len(names) > common_width(body):
         del names[0]
     elif re.match(r"# (?!of )", names[0]):  # As NumPy writes it.
         names[0] = names[0][2:]
+        notes.append("The # before the first column's name is taken for a comment sign.")
     if body:
         width = common_width(body)
         while len(names) > width and not names[-1]:
@@ -260,7 +254,6 @@ def _header_at(lines: Sequence[Line], place: int) -> Header:
             names.insert(0, "")
         elif width > len(names) and not any(cell != "" for row in body for cell in row.cells[len(names) :]):
             names += [""] * (width - len(names))
-    notes = _skipped(lines[:place], f"Line {line.number} is the header")
     return Header(names, line.number + 1, notes=notes)
 
 
@@ -289,7 +282,7 @@ def _is_title(line: Line, width: int) -> bool:
 def _refuse_if_names_are_above(lines: Sequence[Line], start: int, width: int) -> None:
     line = lines[max(start - 1, 0)]
     words = sum(kind_of(cell, Missing(())) == "word" for cell in line.cells[:_COLUMNS_JUDGED])
-    if start and words == line.filled > 1 and not spell(line.cells[0]).startswith("#"):
+    if start and words == line.filled > 1 and not line.is_comment:
         raise AmbiguousTable(
             f"Line {line.number} ({listed(line.cells)}) has {line.filled} names, but the rows under it have "
             f"{width} cells. Add header={line.number} if it is the header, or header=false if there is none."
@@ -303,13 +296,12 @@ def _skipped(above: Sequence[Line], fact: str) -> list[str]:
 
 def _refuse_units(lines: Sequence[Line], width: int, missing: Missing) -> None:
     first, rest = lines[0], lines[1:]
-    if len(first.cells) == width and any(len(line.cells) == width for line in rest):
-        alike, unlike = (
-            _Body(rest[:4], width, missing).compare(first) if len(rest[0].cells) == width else (1, 0)
+    if len(first.cells) != width or len(rest[0].cells) != width:
+        return
+    alike, unlike = _Body(rest[:4], width, missing).compare(first)
+    if unlike and not alike:
+        raise AmbiguousTable(
+            f"Line {first.number} ({listed(first.cells)}) has words where the rows under it have numbers "
+            f"or dates. Add skip=1 if it holds units, header={first.number} if it is the header, "
+            "or keep=1 if it is data."
         )
-        if unlike and not alike:
-            raise AmbiguousTable(
-                f"Line {first.number} ({listed(first.cells)}) has words where the rows under it have numbers "
-                f"or dates. Add skip=1 if it holds units, header={first.number} if it is the header, "
-                "or keep=1 if it is data."
-            )

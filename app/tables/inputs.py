@@ -1,25 +1,23 @@
 """Tables for prediction, read as the model's training columns were."""
 
+import sys
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
 from types import NoneType
 from typing import Any
 
 import numpy as np
 
-from app.tables.cells import Cell, Cells, Missing, spell
-from app.tables.column_types import require
-from app.tables.columns_file import ColumnsFile
+from app.tables.batches import Batch, Batches
+from app.tables.cells import Cells, Missing, spell
 from app.tables.conventions import Conventions
 from app.tables.description import Layout, Reading, Style
 from app.tables.errors import AmbiguousTable, TableError, shown
 from app.tables.formats import open_grid
 from app.tables.grid import Grid, Request
 from app.tables.json_table import as_json_cells, parse_json
-from app.tables.labels import Labels, as_text
-from app.tables.matching import match_names, match_positions
+from app.tables.labels import Labels
+from app.tables.matching import match_ids, match_names, match_positions
 from app.tables.options import Limits, ReadOptions
 from app.tables.spill import Spill
 from app.tables.stored import StoredTable
@@ -34,15 +32,6 @@ _JSON = Layout(format="json")
 _NUMBER_TYPES = frozenset([int, float, NoneType])
 
 
-@dataclass(frozen=True, slots=True)
-class Batch:
-    first_row: int
-    """Counted from 1."""
-    table: Table
-    ids: dict[str, list[str]]
-    """The id columns' cells as they were spelled."""
-
-
 class InputReader:
     """Make one for each model and keep it."""
 
@@ -55,7 +44,7 @@ class InputReader:
         self._expected = frozenset(name.casefold() for name in self._wanted)
         self._numbers = [name for name, kind in self._types.items() if kind == "number"]
         self._others = [want for want in self._wanted.values() if want.type != "number"]
-        self._missing_numbers = Missing(training.options.missing if training else ()).numbers
+        self._missing = Missing(training.options.missing if training else ())
 
     def read(self, body: bytes | Path, options: ReadOptions, limits: Limits) -> tuple[Table, list[Notice]]:
         """Any table that an upload accepts, or `{"rows": [...]}`, and warnings about how it was read."""
@@ -72,7 +61,7 @@ class InputReader:
             options = options.model_copy(update={"repeated": "rename"})
         with open_grid(body, Request(options, limits, self._expected)) as grid, Spill() as spill:
             wanted = {place: self._wanted[name] for name, place in self._find(grid).items()}
-            id_places = match_names(dict.fromkeys(ids), grid.layout.names, "which the ids name")
+            id_places = match_ids(ids, grid.layout.names)
             grid.refuse_repeated_names({grid.written_names[place] for place in id_places.values()})
             conventions = Conventions(options, grid.layout, self._training)
             typed = TypedColumns(grid, wanted, conventions, spill, predicting=True)
@@ -96,45 +85,12 @@ class InputReader:
 
     def read_stored(self, stored: StoredTable) -> Table:
         """A whole stored dataset."""
-        names = self._stored_names(ColumnsFile(stored.columns), stored.reading)
-        table = stored.open([names[name] for name, kind in self._types.items() if kind == "text"])
-        columns = {
-            name: self._as_trained(name, table.load(own), stored.reading) for name, own in names.items()
-        }
-        return self._table(columns, table.rows)
+        (batch,) = self.batches(stored, rows=sys.maxsize)
+        return batch.table
 
     def batches(self, stored: StoredTable, ids: Sequence[str] = (), rows: int = 65_536) -> Iterator[Batch]:
         """A stored dataset, at most `rows` at a time. A refusal comes from this call, not later."""
-        file = ColumnsFile(stored.columns)
-        names = self._stored_names(file, stored.reading)
-        in_file = stored.reading.layout.names
-        id_places = match_names(dict.fromkeys(ids), in_file, "which the ids name")
-        # Labels that were stored as numbers or dates have their spelling only in the uploaded bytes.
-        respelled = {
-            name: in_file.index(own)
-            for name, own in names.items()
-            if self._types[name] == "text" != file.types[own]
-        }
-        whole = {
-            name: file.load(own)
-            if name in respelled
-            else self._as_trained(name, file.load(own), stored.reading)
-            for name, own in names.items()
-        }
-
-        def generate() -> Iterator[Batch]:
-            start = 0
-            for length, cells in _runs(stored, file.rows, {*id_places.values(), *respelled.values()}, rows):
-                columns = {name: _part(column, start, length) for name, column in whole.items()}
-                for name, place in respelled.items():
-                    labels = stored.labels(Cells.of(cells[place]), columns[name].missing)
-                    columns[name] = self._as_trained(name, labels, stored.reading)
-                spelled = {name: list(map(spell, cells[place])) for name, place in id_places.items()}
-                file.release()
-                yield Batch(start + 1, self._table(columns, length), spelled)
-                start += length
-
-        return generate()
+        return Batches(stored, self._wanted, self._training, ids).of(rows)
 
     def _labels(self, column: Input) -> Labels:
         known = frozenset(column.categories or ())
@@ -153,9 +109,7 @@ class InputReader:
             cells = [row[name] for name in self._numbers for row in rows]
             if len(document) > 1 or not _NUMBER_TYPES.issuperset(map(type, cells)) or not self._wanted:
                 return None
-            values = np.array(cells, np.float64).reshape(len(self._numbers), len(rows))
-            if self._missing_numbers:
-                values[np.isin(values, self._missing_numbers)] = np.nan
+            values = self._missing.blanked(np.array(cells, np.float64)).reshape(len(self._numbers), len(rows))
             columns = {name: Column("number", row) for name, row in zip(self._numbers, values, strict=True)}
             for want in self._others:
                 columns[want.name] = self._tidy_column(want, [row[want.name] for row in rows])
@@ -169,7 +123,7 @@ class InputReader:
             cells = Cells.of(values)
             return Column("text", cells.codes, tuple(map(str, cells.values)))
         conventions = Conventions(_NO_OPTIONS, _JSON, self._training)
-        column = self._convert(want, Cells.of(as_json_cells(values)), conventions)
+        column = want.read(Cells.of(as_json_cells(values)), conventions)
         if conventions.date_orders:
             raise AmbiguousTable("The order of these dates may depend on another column.")
         return column
@@ -184,83 +138,8 @@ class InputReader:
         grid.refuse_repeated_names({grid.written_names[place] for place in places.values()})
         return places
 
-    def _stored_names(self, file: ColumnsFile, reading: Reading) -> dict[str, str]:
-        """Each input's name in the dataset."""
-        names = list(file.types)
-        if reading.layout.has_header:
-            places = match_names(self._wanted, names)
-        else:
-            names = reading.layout.names
-            places = match_positions(self._wanted, len(names), self._training)
-            match_names([names[place] for place in places.values()], list(file.types))
-        return {name: names[place] for name, place in places.items()}
-
-    def _as_trained(self, name: str, column: Column, reading: Reading) -> Column:
-        want = self._wanted[name]
-        conventions = Conventions(reading.options, reading.layout, self._training)
-        units = [style.units.get(name) for style in (reading.style, self._style)]
-        if all(units) and units[0] != units[1] and want.type == "number":
-            raise AmbiguousTable(
-                f"Column {shown(name)} is in {units[0]}, but it was in {units[1]} in training."
-            )
-        if column.type == want.type != "text":
-            return column
-        known = want.labels.known
-        if column.type == want.type and all(
-            label in known or (label not in conventions.missing.given and want.labels.respell(label) == label)
-            for label in column.categories
-        ):
-            return column
-        column = column.as_text()
-        return self._convert(
-            want, Cells([*column.categories, ""], column.values % (len(column.categories) + 1)), conventions
-        )
-
-    def _table(self, columns: dict[str, Column], rows: int) -> Table:
-        """Numbers that stood for a missing cell in training do so in a stored dataset too."""
-        for name in self._numbers if self._missing_numbers else ():
-            values = columns[name].values
-            columns[name] = Column("number", np.where(np.isin(values, self._missing_numbers), np.nan, values))
-        return Table.from_columns(columns, rows)
-
-    @staticmethod
-    def _convert(want: Wanted, cells: Cells, conventions: Conventions) -> Column:
-        if want.type == "text":
-            return as_text(cells, conventions, want.labels)
-        return require(want.name, str(want.type), cells, conventions).settle(conventions).take(cells.codes)
-
 
 def _has_any(options: ReadOptions) -> bool:
     return not options.model_fields_set.isdisjoint(_OPTION_NAMES) and any(
         getattr(options, name) for name in _OPTION_NAMES
     )
-
-
-def _part(column: Column, start: int, length: int) -> Column:
-    values = np.array(column.values[start : start + length])
-    if len(column.categories) <= length:
-        return Column(column.type, values, column.categories)
-    # The model looks up every category of every batch.
-    used, codes = np.unique(np.append(values, -1), return_inverse=True)
-    return Column("text", codes[:-1] - 1, tuple(column.categories[code] for code in used[1:].tolist()))
-
-
-def _runs(
-    stored: StoredTable, total: int, places: set[int], most: int
-) -> Iterator[tuple[int, dict[int, list[Cell]]]]:
-    """The length of each run of rows, and its uploaded cells in these columns."""
-    with ExitStack() as cleanup:
-        blocks = cleanup.enter_context(stored.grid()).blocks() if places else iter(())
-        held: dict[int, list[Cell]] = {place: [] for place in places}
-        waiting = 0
-        for start in range(0, total, most):
-            length = min(most, total - start)
-            while places and waiting < length:
-                block = next(blocks)
-                waiting += block.rows
-                for place, cells in held.items():
-                    cells.extend(block.cells(place))
-            yield length, {place: cells[:length] for place, cells in held.items()}
-            waiting -= length
-            for cells in held.values():
-                del cells[:length]

@@ -7,7 +7,7 @@ from unicodedata import normalize
 
 import numpy as np
 
-from app.tables.cells import Cell, Cells, spell
+from app.tables.cells import Cell, Cells, Missing, spell
 from app.tables.conventions import Conventions
 from app.tables.dates import ORDERS, parse_date
 from app.tables.errors import listed, shown
@@ -94,9 +94,9 @@ def as_text(cells: Cells, conventions: Conventions, labels: Labels = NO_LABELS) 
     return Column("text", codes[cells.codes], tuple(categories))
 
 
-def na_is_a_code(values: list[Cell]) -> bool:
+def na_is_a_code(values: list[Cell], missing: Missing) -> bool:
     """Whether NA stands among codes like it, as Namibia or North America."""
-    codes = {cell for cell in values if cell != ""}
+    codes = {cell for cell in values if cell != ""} - missing.given
     return "NA" in codes and len(codes) > 2 and all(re.fullmatch("[A-Z]{2}", str(code)) for code in codes)
 
 

@@ -33,6 +33,10 @@ def match_names(
     return places
 
 
+def match_ids(ids: Sequence[str], present: Sequence[str]) -> dict[str, int]:
+    return match_names(dict.fromkeys(ids), present, "which the ids name")
+
+
 def match_positions(needed: Collection[str], width: int, training: Reading | None) -> dict[str, int]:
     """For a table without a header: its columns are the training table's, with or without the target."""
     if not needed:

@@ -42,10 +42,8 @@ class Scan:
         for block in _read_ahead(self.grid.blocks(keep_gaps=self.keep_gaps)):
             is_first = self.first_block is None
             if is_first:
-                self.first_block, self.decimal = (
-                    block,
-                    self.conventions.options.decimal or _likely_decimal(block),
-                )
+                self.first_block = block
+                self.decimal = self.conventions.options.decimal or _likely_decimal(block)
             self._spill(block)
             if is_first:
                 loose, first_plain = Gathering(np.setdiff1d(columns, self.plain).tolist()), self.plain
@@ -64,10 +62,7 @@ class Scan:
     def _spill(self, block: Block) -> None:
         conventions = self.conventions
         numbers = block.plain_numbers(self.plain, self.decimal, conventions.missing)
-        values = numbers.values
-        if conventions.missing.numbers:
-            values = np.where(np.isin(values, conventions.missing.numbers), np.nan, values)
-        self.plain = numbers.columns
+        self.plain, values = numbers.columns, conventions.missing.blanked(numbers.values)
         if not self.spill.rows and not all(map(conventions.missing.among_words, numbers.missing)):
             # With no number beside them, None and *** may be labels.
             has_number = ~np.isnan(values).all(axis=1)
@@ -75,12 +70,15 @@ class Scan:
         self.spill.append(self.plain, values)
         conventions.missing_seen |= numbers.missing
         if numbers.marked is not None and self.decimal not in conventions.proved:
-            if _proofs(_sample(numbers.marked), "."):
+            self._look_for_proof(numbers.marked)
+
+    def _look_for_proof(self, numbers: pa.StringArray) -> None:
+        for cells in (_sample(numbers), numbers):
+            if marked := cells.filter(pc.match_substring(cells, ".")):
                 self.has_mark = True
-                conventions.proved.add(self.decimal)
-            elif marked := numbers.marked.filter(pc.match_substring(numbers.marked, ".")):
-                self.has_mark = True
-                conventions.proved |= {self.decimal} if _proofs(marked, ".") else set()
+                if _proofs(marked, "."):
+                    self.conventions.proved.add(self.decimal)
+                    return
 
 
 def _likely_decimal(block: Block) -> Decimal:

@@ -61,7 +61,7 @@ def gunzipped(source: Source, limits: Limits, cleanup: ExitStack) -> Source:
                 yield chunk
 
     try:
-        # Measuring first keeps a bomb off the disk. Below a ratio that real tables reach, there is no need.
+        # Measuring a small file first keeps a bomb off the disk. A large one is not worth unpacking twice.
         size = 0
         for chunk in chunks() if source.size < limits.max_bytes // 100 else ():
             limits.check_bytes(size := size + len(chunk), "Once decompressed, the file")

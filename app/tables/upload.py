@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 
 from app.tables.cells import clean
-from app.tables.column_types import totals_row
 from app.tables.columns_file import ColumnsWriter
 from app.tables.conventions import Conventions
 from app.tables.description import ColumnDescription, Description, Reading
@@ -19,6 +18,7 @@ from app.tables.grid import Grid, Request
 from app.tables.labels import near_duplicates
 from app.tables.options import Limits, ReadOptions
 from app.tables.spill import Spill
+from app.tables.totals import Sums
 from app.tables.typed_columns import TypedColumns, Wanted
 from mrgl.arrays import FloatArray
 from mrgl.errors import suggestion
@@ -65,7 +65,7 @@ def _store(grid: Grid, spill: Spill, writer: ColumnsWriter) -> Description:
         else:
             contents.add_values([place], column.type, column.values[np.newaxis])
     if -1 not in options.keep:
-        contents.refuse_totals(typed.rows)
+        contents.sums.refuse_totals(typed.rows)
     order = sorted(contents.columns)
     if not order:
         raise UnreadableTable("The table has no columns with values.")
@@ -97,8 +97,7 @@ class _Contents:
         self.first_cells: dict[int, list[float | str | None]] = {}
         self._left_out: dict[str, list[str]] = {}
         self._alike: list[str] = []
-        self._summed: list[str] = []
-        self._could_be_summed = 0
+        self.sums = Sums()
 
     def add_values(self, places: list[int], kind: ColumnType, values: FloatArray) -> None:
         """values: (columns, rows)."""
@@ -121,10 +120,8 @@ class _Contents:
                 Column(kind, cells),
                 ColumnDescription(name=name, type=kind, missing=absent, range=span),
             )
-            if kind == "number" and (last := float(cells[-1])) == last != 0:
-                self._could_be_summed += 1
-                if abs(total - 2 * last) <= 1e-4 * abs(last) and _is_a_sum(cells):
-                    self._summed.append(name)
+            if kind == "number":
+                self.sums.add(name, cells, total)
 
     def add_text(self, place: int, column: Column) -> None:
         name, absent = self._names[place], int(column.missing.sum())
@@ -135,12 +132,6 @@ class _Contents:
             )
             if len(self._alike) < 5 and (note := near_duplicates(name, column.categories)):
                 self._alike.append(note)
-
-    def refuse_totals(self, rows: int) -> None:
-        """In a short table, one column may end in its own sum by chance."""
-        least = max(1, self._could_be_summed / 4) if rows > 20 else max(2, self._could_be_summed / 2)
-        if len(self._summed) >= least:
-            raise totals_row(f"it is the sum of the rows above in {listed(self._summed)}")
 
     def notes(self) -> list[str]:
         return [f"Left out, {why}: {listed(names)}." for why, names in self._left_out.items()] + self._alike
@@ -176,12 +167,6 @@ class _Contents:
 def _sums(values: FloatArray) -> FloatArray:
     with np.errstate(over="ignore", invalid="ignore"):
         return np.asarray(values.sum(axis=1))
-
-
-def _is_a_sum(cells: FloatArray) -> bool:
-    """Small whole numbers end in their own sum by chance, but then the last does not stand out."""
-    above = np.abs(np.nan_to_num(cells[:-1]))
-    return int(np.count_nonzero(above)) >= 3 and bool(abs(cells[-1]) > above.max() or cells[-1] % 1)
 
 
 def _could_name_rows(column: Column) -> bool:

@@ -110,8 +110,7 @@ class Draft:
         """The value of each spelling; `codes` picks each row's."""
         if self.type == "date":
             return Column("date", self.readings[self._order(conventions)])
-        values = self.readings[self._decimal(conventions)]
-        return Column("number", np.where(np.isin(values, conventions.missing.numbers), nan, values))
+        return Column("number", conventions.missing.blanked(self.readings[self._decimal(conventions)]))
 
     def _decimal(self, conventions: Conventions) -> str:
         if not self.doubt:
@@ -204,16 +203,19 @@ def _check_units(name: str, cells: Cells, attempt: Attempt, conventions: Convent
             f"Column {shown(name)} mixes units: {cells.locate([attempt.units.index(unit)], 1)}, but "
             f"{cells.locate(unlike, 1)}. Use one unit, or add {parameter('text', name)} to keep it as text."
         )
-    trained = conventions.trained.units.get(name)
-    if trained not in (None, unit):
+    refuse_other_unit(name, unit, conventions)
+    if unit == "%" and conventions.training and name not in conventions.trained.units:
+        conventions.departures[name] = "its percentages are read as fractions, 50% as 0.5"
+    conventions.units[name] = unit
+    conventions.note("Percentages are read as fractions" if unit == "%" else f"Numbers are in {unit}", name)
+
+
+def refuse_other_unit(name: str, unit: str, conventions: Conventions) -> None:
+    if (trained := conventions.trained.units.get(name, unit)) != unit:
         raise AmbiguousTable(
             f"Column {shown(name)} is in {unit}, but it was in {trained} in training. "
             "Convert it, or send plain numbers."
         )
-    if unit == "%" and conventions.training and not trained:
-        conventions.departures[name] = "its percentages are read as fractions, 50% as 0.5"
-    conventions.units[name] = unit
-    conventions.note("Percentages are read as fractions" if unit == "%" else f"Numbers are in {unit}", name)
 
 
 def _without_unlikely_years(

@@ -63,9 +63,10 @@ def test_a_mark_that_training_cannot_settle_is_refused(reader):
     plain = upload("x,k\n1.5,a\n").reader()
     with pytest.raises(AmbiguousTable, match="decimal="):
         predict(plain, "x;k\n1,234;a\n")
-    assert (
-        predict(plain, "x;k\n1,234;a\n", decimal=",")["x"] == predict(plain, "x;k\n1.234;a\n")["x"] == [1.234]
-    )
+    with pytest.raises(AmbiguousTable, match="decimal="):
+        predict(plain, "x;k\n1.234;a\n")
+    assert predict(plain, "x;k\n1,234;a\n", decimal=",")["x"] == [1.234]
+    assert predict(plain, "x\tk\n1.234\ta\n")["x"] == [1.234]
 
 
 def test_dates_in_another_order_than_in_training_bring_a_warning(reader):
