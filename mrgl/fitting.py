@@ -15,6 +15,7 @@ from mrgl.model.model import Model
 from mrgl.model.summary import write_document
 from mrgl.plan import Plan, check
 from mrgl.results import Notice
+from mrgl.selection.auto import fit_auto
 from mrgl.selection.cv import fit_cv
 from mrgl.selection.estimate import Report
 from mrgl.selection.theory import fit_theory
@@ -25,7 +26,7 @@ from mrgl.table import Table, as_table
 from mrgl.terms.build import Builder
 
 Progress = Callable[[str, float], None]
-METHODS = {"cv": fit_cv, "theory": fit_theory}
+METHODS = {"auto": fit_auto, "cv": fit_cv, "theory": fit_theory}
 
 
 def fit(table: Any, spec: Spec | Mapping[str, Any], progress: Progress | None = None) -> Model:
@@ -58,9 +59,15 @@ def pose(table: Table, plan: Plan[Spec], report: Report) -> tuple[Problem, list[
     inspector = Inspector(rows)
     if not plan.classes:
         inspector.inspect_target(spec.target, y, weights)
-    design = Design(Builder(table, rows, weights, inspector).build(plan.recipes, report), weights)
+    design = Design(
+        Builder(table, rows, weights, inspector, tamed=spec.method == "auto").build(plan.recipes, report),
+        weights,
+    )
     family = family_named(spec.family, spec.power)
-    return Problem(design, family, y, weights, response.offset[order], folds), inspector.notices()
+    unit_dispersion = bool(plan.classes) and spec.weights is None
+    return Problem(
+        design, family, y, weights, response.offset[order], folds, unit_dispersion
+    ), inspector.notices()
 
 
 def _parse(fields: Mapping[str, Any]) -> Spec:

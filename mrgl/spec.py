@@ -94,7 +94,7 @@ class Spec(Part):
     """Options by column or group name."""
     groups: dict[Name, Annotated[list[Name], Field(min_length=1)]] = {}
     """Columns that enter or leave together, each linear or categorical, under the group's name."""
-    method: Method = "cv"
+    method: Method = "auto"
     """`theory` and `cv` return the exact estimator; `auto` selects with it and then refits."""
     basis: BasisName = "spline"
     """The basis of smooth terms."""

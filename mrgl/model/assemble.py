@@ -115,7 +115,7 @@ class _Centred:
             effect.model_copy(
                 update={
                     "coefficients": (slots[:-1] @ by_level).T.tolist(),
-                    "continuation": self._continuation(source, float(slots[-1] @ values)),
+                    "continuation": self._continuation(source, slots @ values),
                     "loadings": Packed.of(slots, "float64")
                     if root_rows and not self._stack.diagonal
                     else None,
@@ -137,7 +137,8 @@ class _Centred:
         straight = self._stack.terms[self._place].kind == "group" or self._index == (source.missing > 0)
         return np.broadcast_to(straight & isinstance(source.basis, SplineBasis), self._index.shape)
 
-    def _continuation(self, source: built.Source, rise: float) -> Continuation | None:
+    def _continuation(self, source: built.Source, values: FloatArray) -> Continuation | None:
+        """values: the effect's slots, then the rise of its line."""
         if not isinstance(source.basis, SplineBasis):
             return None
         low, high = source.basis.knots[0], source.basis.knots[-1]
@@ -146,7 +147,12 @@ class _Centred:
         # Training held outliers at the fence, so prediction does too.
         lowest = low if source.distribution[0] < low else max(low - reach, -LARGEST_VALUE)
         fenced = source.distribution[-1] > high + 1e-12 * abs(high)
-        return Continuation(rise=rise, low=lowest, high=high if fenced else min(high + reach, LARGEST_VALUE))
+        # The slope at each end, but never steeper than the term's line nor against it: ends are noisy.
+        gaps, rise = np.diff(source.basis.knots)[[0, -1]], values[-1]
+        tangents = 3 * (high - low) / gaps * np.diff(values[:-2])[[0, -1]]
+        below, above = np.clip(tangents, min(rise, 0), max(rise, 0))
+        highest = high if fenced else min(high + reach, LARGEST_VALUE)
+        return Continuation(rise_below=below, rise_above=above, low=lowest, high=highest)
 
     def _verdict(self, values: FloatArray) -> Verdict:
         source = self._sources[0]

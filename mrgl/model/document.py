@@ -44,9 +44,11 @@ class Packed(Result):
 
 
 class Continuation(Result):
-    """Beyond its knots, out to `low` and `high`, a spline adds `rise` for each length of their range."""
+    """Beyond its knots, out to `low` and `high`, a spline continues in a straight line."""
 
-    rise: Coefficient
+    rise_below: Coefficient
+    """The slope below the first knot, times the length of the knots' range."""
+    rise_above: Coefficient
     low: Number
     high: Number
 
@@ -64,7 +66,7 @@ class Effect(Result):
     """One list for each of the term's levels, with a value for each slot. Empty when the term is absent."""
     continuation: Continuation | None = None
     loadings: Packed | None = None
-    """Maps the term's rows of the covariance root to the slots, then `rise`.
+    """Maps the term's rows of the covariance root to the slots, then the rise of its line.
 
     Without it, those rows are the slots.
     """

@@ -48,7 +48,8 @@ def by_level(effect: Effect, x: FloatArray) -> FloatArray:
     """Each level's share as (rows, levels). The continuation belongs to the first."""
     shares: FloatArray = effect.basis.design(x) @ np.transpose(effect.coefficients)
     if effect.continuation is not None:
-        shares[:, 0] += effect.continuation.rise * overshoot(effect, x)
+        beyond, distance = effect.continuation, overshoot(effect, x)
+        shares[:, 0] += distance * np.where(distance < 0, beyond.rise_below, beyond.rise_above)
     return shares
 
 

@@ -79,9 +79,8 @@ def _correlations(problem: Problem, values: FloatArray) -> FloatArray:
     values -= weights @ values / design.rows
     variances = np.einsum("r,rc,rc->c", weights, values, values) / design.rows
     values *= weights[:, None]
-    totals = np.cumsum(design.scan(values) ** 2 / np.maximum(variances, 1e-300), axis=0)
-    before = np.r_[np.zeros_like(totals[:1]), totals][design.first_block[design.term]]
+    totals = design.cumulate(design.scan(values) ** 2 / np.maximum(variances, 1e-300))
     spare = (design.rows - 1 - design.dimension)[:, None]
-    adjusted = 1 - (1 - totals + before) * (design.rows - 1) / np.maximum(spare, 1)
+    adjusted = 1 - (1 - totals) * (design.rows - 1) / np.maximum(spare, 1)
     adjusted *= spare >= design.rows / 2
     return np.asarray(np.sqrt(np.clip(np.maximum.reduceat(adjusted, design.first_block[:-1]), 0, 1)))

@@ -50,20 +50,32 @@ class _Pieces:
         for at, (effect, own) in enumerate(zip(effects, knots, strict=True)):
             lengths = np.diff(own)
             table[:, at, : len(lengths)] = [*polynomial_pieces(effect), np.where(lengths > 0, lengths, 1)]
-            beyond = effect.continuation or Continuation(rise=0, low=own[0], high=own[-1])
+            beyond = effect.continuation or Continuation(rise_below=0, rise_above=0, low=own[0], high=own[-1])
             span = own[-1] - own[0] or 1
             limits.append(
-                (own[0], own[-1], beyond.low, beyond.high, span, beyond.rise, slot_values(effect)[-1])
+                (
+                    own[0],
+                    own[-1],
+                    beyond.low,
+                    beyond.high,
+                    span,
+                    beyond.rise_below,
+                    beyond.rise_above,
+                    slot_values(effect)[-1],
+                )
             )
         self._table = list(table.reshape(5, -1))
         self._limits = list(np.array(limits).T[:, :, None])
 
     def __call__(self, x: FloatArray) -> FloatArray:
-        low, high, lowest, highest, span, rise, when_missing = self._limits
+        low, high, lowest, highest, span, rise_below, rise_above, when_missing = self._limits
         inside = np.minimum(np.maximum(x, low), high)
         piece = self._locate(inside)
         constant, linear, square, cube, length = (column.take(piece) for column in self._table)
         t = (inside - self._locate.left_ends.take(piece)) / length
         values = constant + t * (linear + t * (square + t * cube))
-        values += (np.minimum(np.maximum(x, lowest), highest) - inside) / span * rise
+        if (inside == x).all():
+            return np.asarray(values)
+        distance = (np.minimum(np.maximum(x, lowest), highest) - inside) / span
+        values += distance * np.where(distance < 0, rise_below, rise_above)
         return np.asarray(np.where(np.isnan(x), when_missing, values))

@@ -44,7 +44,7 @@ def write_document(
 
     edf = None if posterior is None else sum(posterior.edf.values())
     spare = max(len(eta) - 1 - (edf or 0), 1)
-    mean_weight, known = plan.response.weights.mean(), bool(plan.classes) and spec.weights is None
+    mean_weight, known = plan.response.weights.mean(), problem.unit_dispersion
     pearson = problem.weights @ (score**2 / np.maximum(family.weight(eta), 1e-300)) / spare
     unit_dispersion = 1.0 if known else min(float(pearson), 1e250)
     dispersion = unit_dispersion * mean_weight if estimate.sigma is None else estimate.sigma**2

@@ -24,7 +24,7 @@ class Posterior:
     """R, where the covariance is dispersion × RRᵀ."""
     edf: dict[int, float]
     """By term."""
-    smoothness: dict[int, float]
+    smoothness: dict[int, float | None]
 
 
 @dataclass(frozen=True)

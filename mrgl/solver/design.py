@@ -1,6 +1,10 @@
 """All terms of a fit, as one list of blocks with their thresholds."""
 
+from functools import cached_property
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from mrgl.arrays import FloatArray, IntArray
 from mrgl.terms.categorical import constant_stack
@@ -22,6 +26,7 @@ class Design:
         self.rows = len(weights)
         self.terms = [term for stack in stacks for term in stack.terms]
         counts = [len(stack.terms) for stack in stacks]
+        self.first_term = np.cumsum(counts) - counts
         self.stack_of_term = np.repeat(np.arange(len(stacks)), counts)
         self.place_of_term = np.concatenate([np.arange(count) for count in counts])
 
@@ -45,8 +50,22 @@ class Design:
         """The term's stack and its place there."""
         return self.stacks[self.stack_of_term[term]], int(self.place_of_term[term])
 
-    def blocks_of(self, term: int) -> IntArray:
-        return np.arange(self.first_block[term], self.first_block[term + 1])
+    def block_of(self, terms: IntArray, index: IntArray) -> IntArray:
+        """The blocks that hold these columns of these terms."""
+        return np.searchsorted((self.term << 32) + self.start, (terms << 32) + index, side="right") - 1
+
+    def cumulate(self, values: NDArray[Any]) -> FloatArray:
+        """Sum (blocks, ...) values up to each level within each term."""
+        totals = np.array(values, float)
+        for blocks in self._later_blocks:
+            totals[blocks] += totals[blocks - 1]
+        return totals
+
+    @cached_property
+    def _later_blocks(self) -> list[IntArray]:
+        """The terms' second blocks, their third, and so on."""
+        order = np.arange(len(self.term)) - self.first_block[self.term]
+        return [np.flatnonzero(order == nth) for nth in range(1, order.max() + 1)]
 
     def thresholds(self, epsilon: float) -> FloatArray:
         """Each block's λ at σ = 1; 0 where it is unpenalised."""

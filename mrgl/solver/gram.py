@@ -1,13 +1,17 @@
 """The weighted Gram matrix of a working set for every fold, grown as the set grows."""
 
+from copy import copy
+
 import numpy as np
 from scipy import sparse
 
 from mrgl.arrays import FloatArray, IntArray
+from mrgl.errors import InvalidSpec
 from mrgl.folds import Folds
 from mrgl.solver.working_set import WorkingSet
 from mrgl.terms.stack import row_chunks
 
+MOST_COLUMNS = 12_000
 PAIR_CHUNK = 1 << 16
 # Directions of the unpenalised columns with less than this share of the largest variance are aliased.
 ALIASED = 1e-13
@@ -49,6 +53,14 @@ class Gram:
         matrix[:, known:, :known] = matrix[:, :known, known:].mT
         self.matrix = matrix
 
+    def only(self, fit: int) -> "Gram":
+        """A view of one fit."""
+        view = copy(self)
+        for name in ("free_rank", "whitening", "coupling", "matrix"):
+            setattr(view, name, getattr(self, name)[fit : fit + 1])
+        view._folds = self._folds.only(fit)
+        return view
+
     def eliminate(self, scores: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Split Qᵀr/n, (fits, columns, problems), into its whitened unpenalised part and what is left."""
         free = self.whitening @ scores[:, : self.working.free]
@@ -61,6 +73,12 @@ class Gram:
     def _products(self, start: int) -> FloatArray:
         """Columns `start` onwards of H, as (fits, columns, new columns). Each segment is summed once."""
         working, trains = self.working, self._folds.trains
+        if len(working) > MOST_COLUMNS:
+            raise InvalidSpec(
+                f"The fit needs more than {MOST_COLUMNS:,} coefficients at once. Use fewer "
+                "columns or a lower "
+                "`max_level` or, with method theory, raise `sigma` or `a0`."
+            )
         multiply = _by_intervals if _intervals_are_cheaper(working, start, trains.shape[1]) else _by_columns
         products = np.zeros((len(trains), len(working), len(working) - start))
         for segment, used in zip(self._folds.segments, trains.T, strict=True):

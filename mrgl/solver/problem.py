@@ -35,6 +35,8 @@ class Problem:
     """Prior weights with mean 1."""
     offset: FloatArray
     folds: Folds
+    unit_dispersion: bool
+    """Unweighted yes-or-no outcomes cannot be overdispersed."""
 
     def null_intercepts(self) -> FloatArray:
         weights = self.folds.by_row(self.folds.trains) * self.weights[:, None]

@@ -5,13 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from mrgl.arrays import FloatArray, IntArray
-from mrgl.errors import InvalidSpec
 from mrgl.solver.design import Design
 from mrgl.terms.stack import Stack, row_chunks
 
 # The columns are kept dense while they hold no more numbers than this.
 DENSE_BUDGET = 12_000_000
-MOST_COLUMNS = 12_000
 
 
 class WorkingSet:
@@ -40,12 +38,6 @@ class WorkingSet:
         design, known = self.design, len(self)
         blocks = np.unique(blocks[~self.holds[blocks]])
         widths = design.width[blocks]
-        if known + widths.sum() > MOST_COLUMNS:
-            raise InvalidSpec(
-                f"The fit needs more than {MOST_COLUMNS:,} coefficients at once. Raise `sigma` or "
-                "`a0`, lower "
-                "`max_level`, or use fewer unpenalised terms."
-            )
         block = np.repeat(blocks, widths)
         within = np.arange(len(block)) - np.repeat(np.cumsum(widths) - widths, widths)
         self.holds[blocks] = True
@@ -55,6 +47,13 @@ class WorkingSet:
             self._fill(self._dense, slice(0, design.rows), known)
         else:
             self._dense = None
+
+    def position(self, terms: IntArray, index: IntArray) -> IntArray:
+        """Where these columns of these terms are."""
+        blocks, first = self.design.block_of(terms, index), np.zeros(len(self.holds), int)
+        widths = self.design.width[self.blocks]
+        first[self.blocks] = np.cumsum(widths) - widths
+        return np.asarray(first[blocks] + index - self.design.start[blocks])
 
     def by_term(self, start: int = 0) -> dict[int, IntArray]:
         """Each term's columns from `start` on."""

@@ -102,3 +102,13 @@ def step_hierarchy(cells: int) -> tuple[FloatArray, IntArray]:
             functions.append((positions[at] <= cell) & (cell < positions[at + 1]))
             levels.append(level)
     return np.array(functions, float).reshape(1, cells - 1, cells), np.array(levels, int)
+
+
+def roughness_root(knots: FloatArray, functions: FloatArray) -> FloatArray:
+    """R with RRᵀ = ∫f″g″, for rows of B-spline coefficients, on the knots scaled to a range of 1."""
+    padded = pad((knots - knots[0]) / (knots[-1] - knots[0]))
+    slopes = np.diff(functions) / (padded[3:] - padded[:-3])
+    bends = np.diff(slopes) / (padded[3:-1] - padded[1:-3])
+    # f″ is linear between knots: its mean and its rise there are orthogonal parts.
+    lengths = np.sqrt(np.diff(padded[2:-2]))
+    return np.hstack([(bends[:, 1:] + bends[:, :-1]) * lengths, np.diff(bends) * lengths / np.sqrt(3)])

@@ -25,8 +25,11 @@ SECONDS_A_DAY = 86_400
 class Builder:
     """Collects terms of equal shape, and builds a stack whenever enough have gathered."""
 
-    def __init__(self, table: Table, rows: IntArray, weights: FloatArray, inspector: Inspector) -> None:
-        """rows: the table's rows to train on, in the order to use."""
+    def __init__(
+        self, table: Table, rows: IntArray, weights: FloatArray, inspector: Inspector, tamed: bool
+    ) -> None:
+        """rows: the table's rows to train on, in the order to use. tamed: whether to pull in long tails."""
+        self._tamed = tamed
         self._table, self._rows, self._weights, self._inspector = table, rows, weights, inspector
         self._stacks: list[Stack] = []
         self._curves: dict[tuple[str, int, bool, int], list[tuple[Term, FloatArray, FloatArray]]] = {}
@@ -97,7 +100,7 @@ class Builder:
 
     def _finish_curves(self, shape: tuple[str, int, bool, int]) -> None:
         terms, x, knots = map(list, zip(*self._curves.pop(shape), strict=True))
-        self._stacks.append(piecewise_stack(terms, x, np.array(knots), self._weights, min_level=shape[-1]))
+        self._stacks.append(piecewise_stack(terms, x, np.array(knots), self._weights, shape[-1], self._tamed))
 
     def _finish_labels(self, slots: int) -> None:
         terms, rows = map(list, zip(*self._labels.pop(slots), strict=True))

@@ -7,6 +7,7 @@ from scipy.linalg import blas, lapack
 from mrgl.arrays import FloatArray, IntArray
 from mrgl.terms.bsplines import Locator, blossom, natural_hierarchy, pad, step_hierarchy
 from mrgl.terms.stack import TILE, SparseStack, Term, row_chunks
+from mrgl.terms.tails import tame
 
 # A function adds nothing when this share of its square norm, or less, is new.
 NEGLIGIBLE = 1e-11
@@ -15,7 +16,12 @@ DELICATE = 1e-4
 
 
 def piecewise_stack(
-    terms: list[Term], x: list[FloatArray], knots: FloatArray, weights: FloatArray, min_level: int
+    terms: list[Term],
+    x: list[FloatArray],
+    knots: FloatArray,
+    weights: FloatArray,
+    min_level: int,
+    tamed: bool,
 ) -> SparseStack:
     """The terms share a basis, a number of knots, and whether they have missing cells.
 
@@ -25,6 +31,8 @@ def piecewise_stack(
     cubic, slot_count = source.basis.name == "spline", source.basis.slots
     slots, values, gram = _evaluate(x, knots, weights, 4 if cubic else 1, slot_count)
     functions, levels = natural_hierarchy(knots) if cubic else step_hierarchy(slot_count - 1)
+    if cubic and tamed:
+        _tame_curves(functions, knots)
     leading = 2 if source.missing else 1
     basis = np.zeros((len(terms), leading + len(levels), slot_count))
     basis[:, leading:, :-1] = functions
@@ -34,6 +42,17 @@ def piecewise_stack(
         levels = np.r_[levels[:1] if len(levels) else 0, levels].astype(int)
     _orthonormalise(basis, gram)
     return SparseStack(terms, slots, values, basis[:, 1:], np.maximum(levels, min_level))
+
+
+def _tame_curves(functions: FloatArray, knots: FloatArray) -> None:
+    """Follow a skewed column's line with the functions of its tamed knots, all but the finest one.
+
+    Read as coefficients on the real knots, they bend where the values lie and cannot overshoot in the tail.
+    """
+    tamed = tame(knots)
+    skewed = (tamed != knots).any(axis=1)
+    if skewed.any():
+        functions[skewed, 1:] = natural_hierarchy(tamed[skewed])[0][:, :-1]
 
 
 def _evaluate(

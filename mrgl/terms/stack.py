@@ -6,7 +6,9 @@ kept.
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy import sparse
@@ -14,7 +16,7 @@ from scipy import sparse
 from mrgl.arrays import FloatArray, IntArray
 from mrgl.results import TermKind
 from mrgl.table import ColumnType
-from mrgl.terms.bases import Basis, banded
+from mrgl.terms.bases import Basis, SplineBasis, banded
 
 Matrix = FloatArray | sparse.csr_array
 # Temporaries of this many numbers stay in a core's cache.
@@ -60,12 +62,25 @@ class Stack(ABC):
         A direction that the rows do not support is a row of zeros. levels: each column's, ascending.
         """
         self.terms, self.rows, self.transforms, self.levels = terms, rows, transforms, levels
+        sources = terms[0].sources
+        straight = (
+            len(sources) == 1 and terms[0].kind != "group" and isinstance(sources[0].basis, SplineBasis)
+        )
+        self.line = int(sources[0].missing > 0) if straight else None
+        """Which column is a spline's straight line. Only the indicator of a missing cell comes before it."""
         self.slots: int = transforms.shape[-1]
         self.diagonal = transforms.ndim == 2
         self.block_starts = np.flatnonzero(np.diff(levels, prepend=-1))
-        self.live = transforms != 0 if self.diagonal else transforms.any(axis=2)
+        self.live: BoolArray = np.asarray(transforms != 0 if self.diagonal else transforms.any(axis=2))
         # A category's indicators, once centred, span one dimension fewer than their number.
         self.ranks = np.add.reduceat(self.live, self.block_starts, axis=1, dtype=int) - self.diagonal
+
+    def with_transforms(self, transforms: FloatArray, levels: IntArray) -> Self:
+        """Other columns on the same raw functions, in blocks of the same levels and ranks."""
+        other = copy(self)
+        other.transforms, other.levels = transforms, levels
+        other.block_starts = np.flatnonzero(np.diff(levels, prepend=-1))
+        return other
 
     @abstractmethod
     def band(self, term: int, rows: slice) -> tuple[IntArray, FloatArray]:
@@ -126,6 +141,16 @@ class SparseStack(Stack):
 
     def band(self, term: int, rows: slice) -> tuple[IntArray, FloatArray]:
         return self._first[rows, term] - term * self.slots, np.ascontiguousarray(self._values[rows, term])
+
+    def column(self, index: int) -> FloatArray:
+        """The same column of every term's Q, as (rows, terms)."""
+        entries = (
+            self._matrix.data,
+            self._matrix.indices,
+            np.arange(0, self._values.size + 1, self.band_width, dtype=np.int32),
+        )
+        by_cell = sparse.csr_array(entries, shape=(self._first.size, self._matrix.shape[1]))
+        return np.asarray(by_cell @ self.transforms[:, index].ravel()).reshape(self._first.shape)
 
     def _gather(self, residuals: FloatArray) -> FloatArray:
         return np.asarray(self._transposed @ residuals)

@@ -40,7 +40,7 @@ def table():
     )
 
 
-@pytest.fixture(scope="module", params=["theory", "cv"])
+@pytest.fixture(scope="module", params=["auto", "theory", "cv"])
 def model(request, table):
     return mrgl.fit(table, SPEC | {"method": request.param})
 
