@@ -139,25 +139,26 @@ def _spline(effect: Effect, basis: SplineBasis, x: str) -> list[str]:
     """Flat, the continuation, the cubic pieces, the continuation, and flat again."""
     knots, pieces = _fewest_pieces(np.array(basis.knots), polynomial_pieces(effect))
     low, high, first, last = knots[0], knots[-1], pieces[0, 0], pieces[:, -1].sum()
-    beyond, span = effect.continuation or Continuation(rise=0, low=low, high=high), high - low
+    beyond = effect.continuation or Continuation(rise_below=0, rise_above=0, low=low, high=high)
+    below, above, span = beyond.rise_below, beyond.rise_above, high - low
     spans = [
-        (beyond.low, low, _polynomial([first, beyond.rise], x, low, span)),
+        (beyond.low, low, _polynomial([first, below], x, low, span)),
         *(
             (start, end, _polynomial(piece, x, start, end - start))
             for start, end, piece in zip(knots, knots[1:], pieces.T, strict=False)
         ),
-        (high, beyond.high, _polynomial([last, beyond.rise], x, high, span)),
+        (high, beyond.high, _polynomial([last, above], x, high, span)),
     ]
-    if len(knots) == 2 and not pieces[2:].any() and math.isclose(pieces[1, 0], beyond.rise, rel_tol=1e-13):
+    if len(knots) == 2 and not pieces[2:].any() and np.allclose([below, above], pieces[1, 0], 1e-13, 0):
         spans = [(beyond.low, beyond.high, spans[0][2])]
     spans = [(start, end, formula) for start, end, formula in spans if start < end]
     return sql.ranges(
         x,
         [sql.number(bound) for bound in (beyond.low, *(end for _, end, _ in spans))],
         [
-            sql.number(first + (beyond.low - low) / span * beyond.rise),
+            sql.number(first + (beyond.low - low) / span * below),
             *(formula for _, _, formula in spans),
-            sql.number(last + (beyond.high - high) / span * beyond.rise),
+            sql.number(last + (beyond.high - high) / span * above),
         ],
     )
 

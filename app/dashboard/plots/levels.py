@@ -10,9 +10,8 @@ from mrgl import Model
 from mrgl.notices import counted
 from mrgl.results import ComponentDetail
 
-_MOST_TERMS, _ROW = 30, 22
+_MOST_TERMS, _ROW = 30, 26
 _SHADES = LinearSegmentedColormap.from_list("norm", ["#e6eefb", "#9dbdee", BLUE, "#0d2f66"])
-_DECADES = 2.5
 
 
 def draw_levels(sheet: Sheet, model: Model, term: ComponentDetail) -> None:
@@ -70,17 +69,17 @@ def draw_level_map(sheet: Sheet, model: Model) -> None:
     for own, term in zip(norms, terms, strict=True):
         own[[level.level - first for level in term.levels]] = [level.norm for level in term.levels]
     largest = np.nanmax(norms) or 1
-    depth = 1 + np.log10(np.maximum(norms / largest, 10**-_DECADES)) / _DECADES
+    depth = np.sqrt(norms / largest)
 
-    room = min(max(sheet.measure(term.name) for term in terms), 0.27 * sheet.width)
+    room = min(max(24, *(sheet.measure(term.name) for term in terms)), 0.27 * sheet.width)
     left = sheet.left + room + 8
     total = max(sheet.measure(spelled(term.importance), 9) for term in terms) + 6
     cell = min((sheet.right - left - total - 0.1 * sheet.width) / count, 90)
     right, height = left + cell * count, _ROW * len(terms)
     sheet.y += 14
     for column in range(count):
-        label = f"level {first + column}" if cell > 48 else str(first + column)
-        sheet.write(label, left + cell * (column + 0.5), sheet.y, size=9, ha="center")
+        sheet.write(str(first + column), left + cell * (column + 0.5), sheet.y, size=9, ha="center")
+    sheet.write("level", left - 8, sheet.y, size=9, ha="right")
     sheet.write("whole term", sheet.right, sheet.y, size=9, ha="right")
     sheet.y += 9
 
@@ -96,23 +95,22 @@ def draw_level_map(sheet: Sheet, model: Model) -> None:
     bars.hlines(range(len(terms)), 0, importance, colors=RULE, linewidth=10, capstyle="butt")
     bars.set(xlim=(0, max(importance) or 1), ylim=(len(terms) - 0.5, -0.5))
     bars.set_axis_off()
-    widest = max((sheet.measure(spelled(norm, _form(norm)), 9) for norm in norms[norms > 0]), default=0)
+    # Every figure has the decimals of the largest, and one too small to show in them is left out.
+    decimals = max(1 - int(np.floor(np.log10(largest))), 0)
+    form, least = f".{decimals}f", 0.5 * 10.0**-decimals
+    has_figures = sheet.measure(spelled(largest, form), 9) + 4 < cell
     for row, term in enumerate(terms):
         middle = sheet.y + _ROW * (row + 0.5)
         sheet.write(term.name, left - 8, middle, room, ha="right", color=INK)
         sheet.write(spelled(term.importance), sheet.right, middle, size=9, ha="right")
-        for column in np.flatnonzero(norms[row] > 0).tolist() if widest + 4 < cell else ():
+        for column in np.flatnonzero(norms[row] > least).tolist() if has_figures else ():
             norm, ink = norms[row, column], "white" if depth[row, column] > 0.55 else INK
             x = left + cell * (column + 0.5)
-            sheet.write(spelled(norm, _form(norm)), x, middle, size=9, ha="center", color=ink)
+            sheet.write(spelled(norm, form), x, middle, size=9, ha="center", color=ink)
     sheet.y += height + 8
     shown = f"The {len(terms)} most important of {selected:,}" if selected > len(terms) else f"{selected}"
     sheet.paragraph(
         f"{shown} selected, from {counted(candidates, 'term')}. Each level doubles the detail of the one "
-        "before. Darker is larger, on a log scale; grey is zero.",
+        "before. Darker is larger; grey is zero.",
         9,
     )
-
-
-def _form(norm: float) -> str:
-    return ".0f" if 99 < norm < 1e5 else ".2g"

@@ -16,7 +16,7 @@ from app.dashboard.plots.sheet import (
     spelled,
 )
 from mrgl import Model
-from mrgl.notices import counted, listed
+from mrgl.notices import counted
 
 
 def draw_path(sheet: Sheet, model: Model) -> None:
@@ -44,7 +44,7 @@ def draw_path(sheet: Sheet, model: Model) -> None:
     sheet.title("The path")
     sheet.paragraph("Mean squared error" if model.summary.family == "gaussian" else "Mean deviance")
     sheet.y += 8
-    upper, marker = panel(height, losses, loss_ticks), "o" if len(points) == 1 else ""
+    upper, marker = panel(height, losses, loss_ticks), "." if len(points) < 20 else ""
     upper.spines["bottom"].set_visible(False)
     upper.plot(x, training, color=MUTED, linewidth=1.2, marker=marker, label="training")
     if known.any():
@@ -61,9 +61,7 @@ def draw_path(sheet: Sheet, model: Model) -> None:
     lower.plot(x, terms, color=INK, linewidth=1.5, drawstyle="steps-post", marker=marker)
     set_ticks(lower.xaxis, _threshold_ticks(*lower.get_xlim(), most=sheet.width // 60))
     sheet.write("Threshold, from strict to loose", (left + sheet.right) / 2, sheet.y + 27, ha="center")
-    sheet.y += 40
-    if entered := list(dict.fromkeys(name for point in points for name in point.entered))[:5]:
-        sheet.paragraph(f"First to enter: {listed(entered)}.", 9)
+    sheet.y += 32
 
 
 def _threshold_ticks(low: float, high: float, most: int) -> dict[float, str]:

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 from matplotlib import dates
+from scipy import ndimage
 
 from app.dashboard.plots.sheet import RULE, Sheet, round_ticks, set_ticks, spelled, ticks_across
 from mrgl import Model
@@ -41,8 +42,11 @@ class Positions:
 def draw_density(sheet: Sheet, curve: Curve, positions: Positions, left: float, right: float) -> None:
     """A strip that shows where the training rows lie, over the column's axis."""
     axes = sheet.panel(left, right, 26)
-    axes.fill_between(positions.x, curve.density, color=RULE, linewidth=0)
-    axes.set(xlim=positions.limits, ylim=(0, 1.1 * max(curve.density) or 1))
+    # Smoothing keeps rounded values from drawing a comb.
+    x = np.linspace(positions.x[0], positions.x[-1], 201)
+    density = ndimage.gaussian_filter1d(np.interp(x, positions.x, curve.density), 2)
+    axes.fill_between(x, density, color=RULE, linewidth=0)
+    axes.set(xlim=positions.limits, ylim=(0, 1.1 * density.max() or 1))
     sheet.write("rows", left - 5, sheet.y + 18, size=9, ha="right")
     sheet.y += 26 + 20
     if not positions.are_dates:
