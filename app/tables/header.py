@@ -54,7 +54,7 @@ def find_header(lines: Sequence[Line], options: ReadOptions, expected: Collectio
     if choice in ("false", "0"):
         return _no_header(lines, next(p for p, line in enumerate(lines) if len(line.cells) == width), width)
     missing = Missing(options.missing)
-    place = _line_with_names(lines, expected)
+    place = 0 if _is_one_column_from_r(lines, width) else _line_with_names(lines, expected)
     if place is None:
         body = _Body(lines, width, missing)
         place = body.best_header()
@@ -255,6 +255,12 @@ def _header_at(lines: Sequence[Line], place: int) -> Header:
         elif width > len(names) and not any(cell != "" for row in body for cell in row.cells[len(names) :]):
             names += [""] * (width - len(names))
     return Header(names, line.number + 1, notes=notes)
+
+
+def _is_one_column_from_r(lines: Sequence[Line], width: int) -> bool:
+    """Its name, alone above the row names and the values, would pass for a title."""
+    is_narrow = (len(lines[0].cells), width) == (1, 2) and lines[0].begins_with_quote
+    return is_narrow and lines[1].begins_with_quote and lines[1].cells[0] == "1"
 
 
 def _begin_with_row_names(body: Sequence[Line]) -> bool:

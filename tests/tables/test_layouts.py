@@ -106,6 +106,7 @@ def test_a_decision_is_noted(form, note):
         ("x\n1,5\n2,25\n", {"x": [1.5, 2.25]}),
         ("x\n31 Jan 2024\n1 Feb 2024\n", {"x": ["2024-01-31", "2024-02-01"]}),
         ("x\nNew York\nSan Jose\nLa Paz\n", {"x": ["New York", "San Jose", "La Paz"]}),
+        ('"x"\n"1" 5\n"2" 7\n', {"x": [5, 7]}),
         ("unit price\n1\n2\n", {"unit price": [1, 2]}),
         ("a,tags\n1,x;y\n2,y;z\n", {"a": [1, 2], "tags": ["x;y", "y;z"]}),
         ("a, kg;b, cm\n1,5;2,5\n", {"a, kg": [1.5], "b, cm": [2.5]}),
