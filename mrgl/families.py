@@ -34,6 +34,10 @@ class Family(ABC):
     def weight(self, eta: FloatArray) -> FloatArray:
         """The Fisher information about eta at dispersion 1."""
 
+    def curvature(self, y: FloatArray, eta: FloatArray) -> FloatArray:
+        """Half the deviance's second derivative in eta. Under a canonical link that is the weight."""
+        return self.weight(eta)
+
     def intercept(self, y: FloatArray, shares: FloatArray, offset: FloatArray) -> FloatArray:
         """The best intercept, or a good start where there is an offset.
 
@@ -116,6 +120,9 @@ class Tweedie(Family):
 
     def weight(self, eta: FloatArray) -> FloatArray:
         return _exp((2 - self.power) * eta)
+
+    def curvature(self, y: FloatArray, eta: FloatArray) -> FloatArray:
+        return (self.power - 1) * y * _exp((1 - self.power) * eta) + (2 - self.power) * self.weight(eta)
 
 
 class Poisson(Tweedie):

@@ -16,6 +16,7 @@ from mrgl.model.summary import write_document
 from mrgl.plan import Plan, check
 from mrgl.results import Notice
 from mrgl.selection.auto import fit_auto
+from mrgl.selection.constant import fit_constant, is_constant
 from mrgl.selection.cv import fit_cv
 from mrgl.selection.estimate import Report
 from mrgl.selection.theory import fit_theory
@@ -43,7 +44,8 @@ def fit(table: Any, spec: Spec | Mapping[str, Any], progress: Progress | None = 
     table = as_table(table)
     plan = check(table, spec if isinstance(spec, Spec) else _parse(spec))
     problem, notices = pose(table, plan, partial(report, "building", 0, 0.2))
-    estimate = METHODS[plan.spec.method](problem, plan.spec, partial(report, "fitting", 0.2, 0.9))
+    method = fit_constant if is_constant(problem) else METHODS[plan.spec.method]
+    estimate = method(problem, plan.spec, partial(report, "fitting", 0.2, 0.9))
     report("summarising", 0.9, 1, 0)
     return Model(write_document(plan, problem, estimate, notices, started))
 

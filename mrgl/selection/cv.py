@@ -16,6 +16,8 @@ from mrgl.spec import Spec
 STEP, SMALL_STEP = 0.88, 0.96
 PATIENCE = 6
 SMALLEST_SHARE = 1e-6
+# Beyond this, split classes only push their effects towards infinity.
+SATURATED = 1e-3
 # Every fold keeps a Gram matrix of this many columns, beyond those of the widest block.
 MOST_COLUMNS = 2000
 
@@ -74,6 +76,11 @@ def _reason_to_stop(solver: Solver, points: list[PathPoint]) -> str | None:
         return f"Validation loss did not improve for {PATIENCE} thresholds."
     if len(solver.working) - solver.blocks.widths.max(initial=0) > MOST_COLUMNS:
         return f"More than {MOST_COLUMNS:,} coefficients had entered."
+    if (
+        solver.problem.family.link_name == "logit"
+        and points[-1].training_loss < SATURATED * points[0].training_loss
+    ):
+        return "The fit had explained all but a thousandth of the deviance."
     if points[-1].scale < SMALLEST_SHARE * points[0].scale:
         return "The thresholds had fallen to a millionth of the largest."
     return None

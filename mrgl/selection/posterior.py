@@ -25,6 +25,10 @@ class LocalModel:
     spare_rows: float
     """The training rows, less the unpenalised dimensions."""
     fixed_dispersion: bool
+    inflation: float
+    """How much more the scores vary than the Pearson statistic implies; 1 when the family's variance is
+    right.
+    """
     excess: Callable[[IntArray], FloatArray]
     """By how much the deviance would rise beyond this model's forecast, if each of these terms were removed.
     """
@@ -33,50 +37,51 @@ class LocalModel:
 class Normal:
     """Arrays cover all the model's columns. One with no prior variance stays at zero."""
 
-    def __init__(self, model: LocalModel, variances: FloatArray, dispersion: float) -> None:
-        self._model, self.active = model, np.flatnonzero(variances)
-        active = self.active
-        spread = np.sqrt(variances[active] * (model.rows / dispersion))
-        self._rows = model.gram.take(active, axis=0)
-        system = self._rows.take(active, axis=1)
-        system *= spread
-        system *= spread[:, None]
-        # The last part keeps the factorisation alive where the prior is all but flat.
-        system.flat[:: len(active) + 1] += 1 + 1e-13 * system.diagonal()
-        if len(active):
-            system = lapack.dtrtri(lapack.dpotrf(system.T, overwrite_a=True)[0], overwrite_c=True)[0]
-        self._inverse, self._spread = system, spread
-        whitened = (model.target[active] * spread) @ system
-        standardised, left = system @ whitened, np.einsum("ij,ij->i", system, system)
-        self.mean, self.shrinkage = np.zeros((2, len(variances)))
+    def __init__(self, model: LocalModel, variances: FloatArray, dispersion: float, idle: IntArray) -> None:
+        """idle: columns with no prior variance whose `information` is wanted too."""
+        active, spread, gram_rows, inverse = _factorise(model, variances, dispersion)
+        whitened = (model.target[active] * spread) @ inverse
+        standardised, left = inverse @ whitened, np.einsum("ij,ij->i", inverse, inverse)
+        self.mean, self.shrinkage, self.information = np.zeros((3, len(variances)))
         self.mean[active] = spread * standardised
         self.shrinkage[active] = np.maximum(1 - left, 1e-13)
         """Each column's effective degrees of freedom."""
-        self.information = self.shrinkage[active] / (left * spread**2)
-        """Each active column's precision with all others integrated out, in the units of H."""
-        self.pulled = self.mean[active] @ self._rows
+        self.information[active] = self.shrinkage[active] / (left * spread**2)
+        """Each column's precision with the others integrated out, in the units of H."""
+        if len(idle):
+            taken, own = (gram_rows[:, idle].T * spread) @ inverse, model.gram.diagonal()[idle]
+            self.information[idle] = np.maximum(own - np.vecdot(taken, taken), 1e-13 * own)
+        self.pulled = self.mean[active] @ gram_rows
         """Hb."""
-        self._misfit = max(float(model.pearson - whitened @ whitened), 1e-300)
+        misfit = max(float(model.pearson - whitened @ whitened), 1e-300)
         spare = max(model.spare_rows - self.shrinkage.sum(), 1)
-        self.dispersion = float(self._misfit - standardised @ standardised) * model.rows / spare
+        self.dispersion = float(misfit - standardised @ standardised) * model.rows / spare
         """The Pearson statistic over the residual degrees of freedom."""
-
-    def log_likelihood(self) -> float:
+        deviance = misfit * model.rows if model.fixed_dispersion else model.spare_rows * np.log(misfit)
+        self.log_likelihood = float(np.log(inverse.diagonal()).sum() - deviance / 2)
         """With the coefficients integrated out, up to a constant."""
-        model = self._model
-        misfit = (
-            self._misfit * model.rows if model.fixed_dispersion else model.spare_rows * np.log(self._misfit)
-        )
-        return float(np.log(self._inverse.diagonal()).sum() - misfit / 2)
 
-    def information_left(self, idle: IntArray) -> FloatArray:
-        """`information` for columns that are not active."""
-        taken = (self._rows[:, idle].T * self._spread) @ self._inverse
-        own = self._model.gram.diagonal()[idle]
-        return np.asarray(np.maximum(own - np.vecdot(taken, taken), 1e-13 * own))
 
-    def root(self) -> FloatArray:
-        """R as (columns, active columns), where the covariance is dispersion × RRᵀ/rows."""
-        root = np.zeros((len(self.mean), len(self.active)))
-        root[self.active] = self._inverse * self._spread[:, None]
-        return root
+def covariance_root(model: LocalModel, variances: FloatArray, dispersion: float) -> FloatArray:
+    """R as (columns, columns with a prior variance), where the covariance is dispersion × RRᵀ/rows."""
+    active, spread, _, inverse = _factorise(model, variances, dispersion)
+    root = np.zeros((len(variances), len(active)))
+    root[active] = inverse * spread[:, None]
+    return root
+
+
+def _factorise(
+    model: LocalModel, variances: FloatArray, dispersion: float
+) -> tuple[IntArray, FloatArray, FloatArray, FloatArray]:
+    """The columns with a prior variance, their scales S, their rows of H, and U⁻¹ where UᵀU = I + SHS."""
+    active = np.flatnonzero(variances)
+    spread = np.sqrt(variances[active] * (model.rows / dispersion))
+    gram_rows = model.gram[active]
+    system = gram_rows.take(active, axis=1)
+    system *= spread
+    system *= spread[:, None]
+    # The last part keeps the factorisation alive where the prior is all but flat.
+    system.flat[:: len(active) + 1] += 1 + 1e-13 * system.diagonal()
+    if len(active):
+        system = lapack.dtrtri(lapack.dpotrf(system.T, overwrite_a=True)[0], overwrite_c=True)[0]
+    return active, spread, gram_rows, system

@@ -6,11 +6,11 @@ import numpy as np
 from scipy import special
 
 from mrgl.arrays import BoolArray, FloatArray, IntArray
-from mrgl.selection.posterior import LocalModel, Normal
+from mrgl.selection.posterior import LocalModel, Normal, covariance_root
 from mrgl.selection.prior import MOST_POINTS, SHAPES, Belief, Evidence, grid_for
 from mrgl.selection.spectrum import Spectrum
 
-MOST_STEPS = 25
+MOST_STEPS, PATIENCE = 40, 4
 DAMPING = 0.7
 # The prior has settled when the degrees of freedom move by less than this share.
 TOLERANCE = 0.03
@@ -30,6 +30,7 @@ SHARED_ODDS = -5.0
 TERM_PRICE = 2.0
 # With fewer rows for each term than this, some columns fit well by luck.
 LUCKY_ROWS = 5
+NO_COLUMNS = np.zeros(0, int)
 
 
 @dataclass(frozen=True)
@@ -80,9 +81,8 @@ class Refit:
         contenders = self._contenders(model)
         # With no variances yet, the first evidence ignores correlation: too crude to prune on.
         first_pruning = 0 if self._variances.any() else 2
-        self.solve(model, estimate_dispersion=not first_pruning)
-        idle = contenders.columns[self._variances[contenders.columns] == 0]
-        self._information[idle] = self.posterior.information_left(idle)
+        self.solve(model, estimate_dispersion=not first_pruning, hearing=contenders.columns)
+        patience = PATIENCE
         for age in range(-first_pruning, MOST_STEPS):
             if not len(contenders.columns):
                 break
@@ -97,14 +97,16 @@ class Refit:
                 wanted[linear[contenders.place] & (spectrum.band[columns] > 0)] = 0
             wanted[wanted < NEGLIGIBLE] = 0
             change = abs(wanted - self.posterior.shrinkage[columns]).sum() / (wanted.sum() + 5)
-            settled = age >= 4 or (age >= 0 and change < TOLERANCE)
+            settled = age >= 0 and (change < TOLERANCE or age >= patience)
             old, new = self._variances[columns], self._variances_for(model, columns, wanted)
             self._variances[columns] = np.where(old > 0, old ** (1 - DAMPING) * new**DAMPING, new)
             bar = np.where(settled | shared, 0, HOPELESS if age >= 0 else -np.inf)
             pruned = self._unrelated(model, contenders, odds, odds < bar)
             if pruned.any():
                 self._variances[columns[pruned[contenders.place]]] = 0
-                contenders = contenders.without(pruned)
+                # Terms that shared a signal with a pruned one need time to take it over.
+                relied_on = self.posterior.shrinkage[columns[pruned[contenders.place]]].max() > 0.2
+                contenders, patience = contenders.without(pruned), max(patience, age + 3 * relied_on)
             self.solve(model)
             if settled and not pruned.any():
                 break
@@ -114,15 +116,20 @@ class Refit:
         # A term that has been in and gone out stays out, so that the rounds end.
         self._barred |= established & ~self.kept
 
-    def solve(self, model: LocalModel, estimate_dispersion: bool = True) -> None:
+    def solve(
+        self, model: LocalModel, estimate_dispersion: bool = True, hearing: IntArray = NO_COLUMNS
+    ) -> None:
+        """A column at zero keeps the information that it last had, unless it is in `hearing`."""
         if entered := len(model.target) - len(self._variances):
             self._variances, self._information = np.pad(
                 [self._variances, self._information], ((0, 0), (0, entered))
             )
-        self.posterior = Normal(model, self._variances, self.dispersion)
-        self._information[self.posterior.active] = self.posterior.information
+        self.posterior = Normal(
+            model, self._variances, self.dispersion, hearing[self._variances[hearing] == 0]
+        )
+        np.copyto(self._information, self.posterior.information, where=self.posterior.information > 0)
         if estimate_dispersion and not model.fixed_dispersion:
-            self.dispersion = max(self.posterior.dispersion, self._floor)
+            self.dispersion = max(self.posterior.dispersion * model.inflation, self._floor)
 
     def root(self, model: LocalModel) -> FloatArray:
         """The posterior's covariance root, widened for the doubt about each coefficient's prior."""
@@ -134,7 +141,7 @@ class Refit:
                 model, columns, np.minimum(self.posterior.shrinkage[columns] + doubt, 0.98)
             )
             variances[columns] = np.maximum(variances[columns], wider * (variances[columns] > 0))
-        return Normal(model, variances, self.dispersion).root()
+        return covariance_root(model, variances, self.dispersion)
 
     def or_shared_lines(self, model: LocalModel) -> "Refit":
         """This refit, or one of the shared lines alone if that explains the data better.
@@ -154,8 +161,8 @@ class Refit:
         rival.depth = self.depth
         # The log chance of choosing these terms, among all choices of as many.
         choice = np.log(candidates + 1) + special.betaln(count + 1, candidates - count + 1)
-        own = self.posterior.log_likelihood() + choice - TERM_PRICE * count
-        return rival if rival.kept[shared] and rival.posterior.log_likelihood() + SHARED_ODDS > own else self
+        own = self.posterior.log_likelihood + choice - TERM_PRICE * count
+        return rival if rival.kept[shared] and rival.posterior.log_likelihood + SHARED_ODDS > own else self
 
     def _contenders(self, model: LocalModel) -> Contenders:
         spectrum, working = self._spectrum, self._spectrum.working

@@ -72,11 +72,12 @@ class Refits:
             if converged := self._problem.family.quadratic:
                 break
             size, _ = self._step(0, self._problem.linear_predictor(working, self.coefficients[0]))
-            if converged := size < (0.1 if len(refit.posterior.active) else 1e-12):
+            if converged := size < (0.1 if refit.kept.any() else 1e-12):
                 break
         penalized = np.pad(refit.root(model), ((0, 0), (working.free, 0)))
         root = self._last.complete(np.eye(working.free, penalized.shape[1])[None], penalized[None])[0]
-        return converged, root / np.sqrt(model.rows)
+        inflation = model.inflation if refit.kept.any() else 1
+        return converged, root * np.sqrt(inflation / model.rows)
 
     def scan(self, fits: IntArray) -> FloatArray:
         """Each block's χ² against these fits' residuals, as (blocks, fits)."""
@@ -114,6 +115,7 @@ class Refits:
                 information=self._information[fit],
                 rows=rows,
                 fixed_dispersion=problem.unit_dispersion,
+                inflation=self._inflation(fit),
                 excess=self._excess(fit, gram),
             )
 
@@ -126,6 +128,16 @@ class Refits:
 
             self._last = gram
             yield complete, model
+
+    def _inflation(self, fit: int) -> float:
+        """Counts whose variance outgrows their mean, or weights that are not precisions, would pass for
+        signal.
+        """
+        if self._problem.unit_dispersion:
+            return 1
+        residuals = self._residuals[fit]
+        implied = self._pearson[fit] * self._information[fit] / self._problem.folds.shares[fit]
+        return max(float(residuals @ residuals / len(residuals) / max(implied, 1e-300)), 1)
 
     def _excess(self, fit: int, gram: Gram) -> Callable[[IntArray], FloatArray]:
         problem, working = self._problem, self._spectrum.working

@@ -36,7 +36,7 @@ class Gram:
             (kept / np.sqrt(np.where(kept, variances, 1)))[:, :, None] * directions.mT * scale[:, None]
         )
         self.coupling: FloatArray = self.whitening @ products[:, :free, free:]
-        self.matrix: FloatArray = products[:, free:, free:] - self.coupling.mT @ self.coupling
+        self.matrix: FloatArray = self._eliminated(products[:, free:, free:], self.coupling)
 
     def grow(self) -> None:
         """Catch up with the working set."""
@@ -47,11 +47,8 @@ class Gram:
         products = self._products(free + known)
         coupling = self.whitening @ products[:, :free]
         self.coupling = np.concatenate([self.coupling, coupling], axis=2)
-        matrix = np.empty((len(products), size, size))
-        matrix[:, :known, :known] = self.matrix
-        matrix[:, :, known:] = products[:, free:] - self.coupling.mT @ coupling
-        matrix[:, known:, :known] = matrix[:, :known, known:].mT
-        self.matrix = matrix
+        added = self._eliminated(products[:, free:], coupling)
+        self.matrix = np.block([[self.matrix, added[:, :known]], [added.mT]]) if known else added
 
     def only(self, fit: int) -> "Gram":
         """A view of one fit."""
@@ -69,6 +66,12 @@ class Gram:
     def complete(self, free: FloatArray, step: FloatArray) -> FloatArray:
         """Prefix a step in the penalised coefficients with the best one in the unpenalised."""
         return np.concatenate([self.whitening.mT @ (free - self.coupling @ step), step], axis=1)
+
+    def _eliminated(self, products: FloatArray, coupling: FloatArray) -> FloatArray:
+        """Subtract CᵀC in place, a fit at a time to bound the temporaries."""
+        for own, left, right in zip(products, self.coupling, coupling, strict=True):
+            own -= left.T @ right  # noqa: PLW2901
+        return products
 
     def _products(self, start: int) -> FloatArray:
         """Columns `start` onwards of H, as (fits, columns, new columns). Each segment is summed once."""

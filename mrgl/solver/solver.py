@@ -151,7 +151,7 @@ class Solver:
             if steps and (worst <= 1 or stalled or steps == MOST_NEWTON_STEPS):
                 break
             age += 1
-            if not problem.family.constant_weight and worst > max(1, 0.4 * previous) and age > 2:
+            if not problem.family.quadratic and worst > max(1, 0.4 * previous) and age > 2:
                 age = 0
                 fit, at = np.unravel_index(np.argmax(gap / allowed), gap.shape)
                 self.gram = self._gram_at(self.coefficients[fit, :, at])
@@ -197,7 +197,7 @@ class Solver:
 
     def _gram_at(self, coefficients: FloatArray) -> Gram:
         problem = self.problem
-        weights = problem.family.weight(problem.linear_predictor(self.working, coefficients))
+        weights = problem.family.curvature(problem.y, problem.linear_predictor(self.working, coefficients))
         return Gram(
             self.working, problem.weights * np.maximum(weights, 1e-10 * weights.mean()), problem.folds
         )

@@ -149,9 +149,10 @@ def _place_knots(recipe: Recipe, found: Profile) -> dict[int, FloatArray]:
         last = found.counts[columns] - 1
         placed = found.at_ranks(columns, np.minimum(spread_ranks(last + steps, count), last[:, None]))
         knots.update(zip(columns.tolist(), placed, strict=True))
-        if not steps:
-            for column in columns[crowded(placed).any(axis=1)].tolist():
-                knots[column] = merge_crowded(knots[column])
+        # Steps begin at their knots, but for the last, which only ends the range.
+        for column in columns[crowded(placed[:, : count + 1 - steps]).any(axis=1)].tolist():
+            merged = merge_crowded(knots[column][: count + 1 - steps])
+            knots[column] = np.r_[merged if steps else merged[:-1], knots[column][-1]]
     return knots
 
 

@@ -99,7 +99,7 @@ def crowded(knots: FloatArray) -> BoolArray:
 
 
 def merge_crowded(knots: FloatArray) -> FloatArray:
-    """Drop knots of one column that nearly coincide, keeping both ends.
+    """Drop knots of one column that nearly coincide with the one before.
 
     Only small clusters merge: many close knots beside one wide gap are the bulk of the data, not noise.
     """
@@ -110,6 +110,4 @@ def merge_crowded(knots: FloatArray) -> FloatArray:
         beside = np.minimum(np.r_[np.inf, gaps[: len(gaps) - size]], np.r_[gaps[size:], np.inf])
         for first in np.flatnonzero(spans < CROWDED * beside):
             keep[first + 1 : first + size + 1] = False
-    merged = knots[keep]
-    merged[-1] = knots[-1]
-    return merged
+    return knots[keep]

@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from mrgl.arrays import FloatArray, IntArray
+from mrgl.arrays import BoolArray, FloatArray, IntArray
 from mrgl.results import TermKind
 from mrgl.table import ColumnType
 from mrgl.terms.bases import Basis, SplineBasis, banded
