@@ -54,12 +54,17 @@ def rounded(random, rows, columns=40):
     return x, np.log1p(x[:, 0]) - 0.05 * x[:, 1] + (x[:, 2] > 5) + np.sin(np.sqrt(x[:, 3]))
 
 
-def outcome(random, eta, family, noise=1.0):
+def mean(eta, family):
     if family == "binomial":
-        return 1.0 * (random.logistic(size=len(eta)) < eta - eta.mean())
-    if family == "poisson":
-        return 1.0 * random.poisson(np.exp(0.3 * (eta - eta.mean())))
-    return eta + noise * random.normal(size=len(eta))
+        return 1 / (1 + np.exp(eta.mean() - eta))
+    return np.exp(0.3 * (eta - eta.mean())) if family == "poisson" else eta
+
+
+def outcome(random, eta, family, noise=1.0):
+    expected = mean(eta, family)
+    if family == "gaussian":
+        return expected + noise * random.normal(size=len(eta))
+    return 1.0 * (random.binomial(1, expected) if family == "binomial" else random.poisson(expected))
 
 
 def as_columns(x, y=None):

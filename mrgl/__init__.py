@@ -7,6 +7,7 @@ model.predict({"x": [0.5]}).predictions
 from mrgl.errors import InvalidData, InvalidModel, InvalidSpec, MrglError, UnknownComponent
 from mrgl.fitting import fit
 from mrgl.model.model import Model, load, loads
+from mrgl.model.sql import to_sql
 from mrgl.plan import Plan, check
 from mrgl.results import Prediction
 from mrgl.spec import Spec
@@ -29,4 +30,5 @@ __all__ = [
     "fit",
     "load",
     "loads",
+    "to_sql",
 ]

@@ -140,6 +140,8 @@ class Document(Result):
     terms: list[Term]
     """The selected ones first, by importance."""
     uncertainty: Uncertainty | None = None
+    missing_values: list[float | str] = Field(default_factory=list)
+    """Numbers and words that stood for no value in training, and do in prediction too."""
     extras: dict[str, JsonValue] = Field(default_factory=dict)
     """Anything that a caller keeps with the model."""
 

@@ -9,7 +9,7 @@ from mrgl.model.document import Effect
 from mrgl.notices import about_rows, counted, listed
 from mrgl.response import refuse_rows
 from mrgl.results import Input, Notice
-from mrgl.table import Column, ColumnType, Table, as_table, spell_date
+from mrgl.table import Column, ColumnType, Table, as_table, spell_date, spell_label
 from mrgl.terms.bases import LARGEST_VALUE, CategoryBasis, FourierBasis
 
 
@@ -34,22 +34,24 @@ def require(table: Table, inputs: list[Input]) -> None:
 
 
 class InputReader:
-    def __init__(self, effects: list[Effect]) -> None:
+    def __init__(self, effects: list[Effect], missing_values: list[float | str]) -> None:
         self._effects = effects
+        self._missing_numbers = [value for value in missing_values if not isinstance(value, str)]
+        self._missing_words = {spell_label(value) for value in missing_values}
         self._matchers = {
             effect.column: LabelMatcher(effect.basis.categories + effect.basis.pooled)
             for effect in effects
             if isinstance(effect.basis, CategoryBasis)
         }
-        self._low, self._high = (
-            np.array([_familiar(effect) for effect in effects]).reshape(-1, 2).T[:, :, None]
-        )
+        self._low, self._high = np.array([_familiar(effect) for effect in effects]).reshape(-1, 2).T
 
     def read(self, table: Table, first_row: int) -> tuple[FloatArray, list[tuple[Notice, BoolArray]]]:
         """(effects, rows) of numbers, or of slots for categories; and each warning with its rows."""
         x = np.empty((len(self._effects), table.rows))
         for at, effect in enumerate(self._effects):
             column = table.load(effect.column)
+            if self._missing_words:
+                column = self._blanked(column)
             if isinstance(effect.basis, CategoryBasis):
                 x[at] = self._slots(effect, effect.basis, column)
             else:
@@ -58,9 +60,18 @@ class InputReader:
                     if column.type == effect.type
                     else _convert(effect.column, column, effect.type)
                 )
-        familiar = ((x >= self._low) & (x <= self._high)).all(axis=1)
-        unusual = np.flatnonzero(~familiar).tolist()
+        # A missing cell makes these NaN, which is not familiar.
+        lowest, highest = x.min(axis=1, initial=np.inf), x.max(axis=1, initial=-np.inf)
+        unusual = np.flatnonzero(~((lowest >= self._low) & (highest <= self._high))).tolist()
         return x, [found for at in unusual for found in _warnings(self._effects[at], x[at], table, first_row)]
+
+    def _blanked(self, column: Column) -> Column:
+        if column.type == "text":
+            blank = np.array([*(label in self._missing_words for label in column.categories), True])
+            labels = tuple(label for label in column.categories if label not in self._missing_words)
+            return Column("text", np.where(blank, -1, np.cumsum(~blank) - 1)[column.values], labels)
+        blank = np.isin(column.values, self._missing_numbers) & (column.type == "number")
+        return Column(column.type, np.where(blank, np.nan, column.values))
 
     def _slots(self, effect: Effect, basis: CategoryBasis, column: Column) -> FloatArray:
         if effect.type == "date" and column.type == "text":
@@ -95,14 +106,15 @@ def _convert(name: str, column: Column, wanted: ColumnType) -> FloatArray:
 
 def _warnings(effect: Effect, x: FloatArray, table: Table, first_row: int) -> list[tuple[Notice, BoolArray]]:
     name, (low, high) = effect.column, _familiar(effect)
-    refuse_rows(np.flatnonzero(abs(x) > LARGEST_VALUE) + first_row - 1, f"Column {name!r} is infinite")
     if isinstance(effect.basis, CategoryBasis):
         text, missing, strange = table.load(name).as_text(), x > high, x == UNSEEN
         unseen = [text.categories[code] for code in np.unique(text.values[strange])]
         code, problem = "unseen_category", f"has a category that training never saw ({listed(unseen)})"
         outcome = "it adds 0"
     else:
-        missing, strange = np.isnan(x) & (not effect.missing), (x < low) | (x > high)
+        missing, strange = np.isnan(x[:0] if effect.missing else x), (x < low) | (x > high)
+        outside = np.flatnonzero(strange)
+        refuse_rows(outside[abs(x[outside]) > LARGEST_VALUE] + first_row - 1, f"Column {name!r} is infinite")
         ends = describe(effect).range or ()
         code, problem = "out_of_range", f"is outside the training range ({' to '.join(map(str, ends))})"
         outcome = (

@@ -2,10 +2,10 @@
 
 import os
 import pathlib
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 from pydantic import JsonValue, ValidationError
 
 from mrgl.errors import InvalidData, InvalidModel, UnknownComponent, suggestion
@@ -106,6 +106,10 @@ class Model:
             self._read(table, self.inputs), contributions, interval, level, strict, first_row
         )
 
+    def check_rows(self, table: Any, *, strict: bool = False, first_row: int = 1) -> None:
+        """Raise whatever `predict` would, without predicting."""
+        self._predictor.read(self._read(table, self.inputs), strict, first_row)
+
     def evaluate(self, table: Any) -> Evaluation:
         """The summary's metrics, on labelled rows."""
         table = self._read(table, self.evaluation_inputs)
@@ -115,13 +119,17 @@ class Model:
             raise InvalidData(
                 f"No row has a value for the target {self.spec.target!r} and a positive weight."
             )
-        linear = self._predictor.linear(table, np.zeros(table.rows), contributions=False, first_row=1)[1]
-        eta = linear.predictions[response.rows] + response.offset
+        x, warnings = self._predictor.reader.read(table, first_row=1)
+        eta = self._predictor.linear(x[:, response.rows], response.offset, contributions=False).predictions
         metrics = measure(self._predictor.family, response.y, eta, response.weights, response.offset)
-        return Evaluation(metrics=metrics, warnings=response.notices + linear.warnings)
+        return Evaluation(metrics=metrics, warnings=response.notices + [notice for notice, _ in warnings])
 
-    def with_extras(self, extras: dict[str, JsonValue]) -> "Model":
-        return Model(self.document.model_copy(update={"extras": extras}))
+    def with_extras(
+        self, extras: dict[str, JsonValue], missing_values: Sequence[float | str] = ()
+    ) -> "Model":
+        """A copy that keeps `extras` in its file, and reads `missing_values` in its features as no value."""
+        missing = [value if isinstance(value, str) else float(value) for value in missing_values]
+        return Model(self.document.model_copy(update={"extras": extras, "missing_values": missing}))
 
     def to_json(self) -> bytes:
         return self.document.__pydantic_serializer__.to_json(self.document)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from mrgl.arrays import FloatArray
+from mrgl.arrays import BoolArray, FloatArray
 from mrgl.errors import InvalidData, InvalidSpec
 from mrgl.families import family_named
 from mrgl.model.document import Document, Uncertainty
@@ -33,33 +33,44 @@ class Predictor:
         self._terms = document.terms[: len(document.summary.selected)]
         self._owned = [(term, effect) for term in self._terms for effect in term.effects]
         effects = [effect for _, effect in self._owned]
-        self._reader, self._scorer = InputReader(effects), Scorer(effects)
+        self.reader, self._scorer = InputReader(effects, document.missing_values), Scorer(effects)
         self.inputs = [describe(effect) for effect in effects]
         if spec.offset is not None:
             self.inputs.append(Input(name=spec.offset, type="number", role="offset"))
         if spec.exposure is not None:
             self.inputs.append(Input(name=spec.exposure, type="number", role="exposure"))
 
-    def linear(
-        self, table: Table, offset: FloatArray, contributions: bool, first_row: int
-    ) -> tuple[FloatArray, Prediction]:
-        """The inputs as numbers, and predictions on the link scale."""
-        x, warnings = self._reader.read(table, first_row)
+    def read(
+        self, table: Table, strict: bool, first_row: int
+    ) -> tuple[FloatArray, FloatArray, list[tuple[Notice, BoolArray]]]:
+        """The features as (effects, rows), the offset, and each warning with its rows."""
+        require(table, self.inputs)
+        offset = read_offset(table, self._document.spec, np.arange(table.rows), first_row)
+        x, warnings = self.reader.read(table, first_row)
+        for notice, _ in warnings if strict else []:
+            if notice.code != "missing_value":
+                cause = notice.message.rpartition(": ")[0]
+                raise InvalidData(
+                    f"{cause}, first in row {notice.rows[0]}. Correct it, or predict without `strict`."
+                )
+        return x, offset, warnings
+
+    def linear(self, x: FloatArray, offset: FloatArray, contributions: bool) -> Prediction:
+        """Predictions on the link scale."""
         eta = offset + self._document.intercept
         parts = np.empty(x.shape) if contributions else None
-        for rows in row_chunks(slice(0, table.rows if len(x) else 0), max(TILE // max(len(x), 1), 256)):
+        for rows in row_chunks(slice(0, len(eta) if len(x) else 0), max(TILE // max(len(x), 1), 256)):
             values = self._scorer(x[:, rows])
-            # A running sum has one order whatever the number of rows; `sum` does not.
-            eta[rows] += values.cumsum(axis=0)[-1]
+            # NumPy adds a lone column up in another order than several, which would change the last digit.
+            eta[rows] += values.sum(axis=0) if values.shape[1] > 1 else values.cumsum()[-1]
             if parts is not None:
                 parts[:, rows] = values
-        prediction = Prediction(eta, [notice for notice, _ in warnings], warnings)
         if parts is None:
-            return x, prediction
+            return Prediction(eta, [])
         by_term: dict[str, FloatArray] = {}
         for (term, _), part in zip(self._owned, parts, strict=True):
             by_term[term.name] = by_term[term.name] + part if term.name in by_term else part
-        return x, replace(prediction, intercept=self._document.intercept, contributions=by_term)
+        return Prediction(eta, [], intercept=self._document.intercept, contributions=by_term)
 
     def predict(
         self,
@@ -72,15 +83,12 @@ class Predictor:
     ) -> Prediction:
         if interval not in (None, "confidence", "prediction") or not 0 < level < 1:
             raise InvalidSpec("`interval` is confidence or prediction, and `level` lies between 0 and 1.")
-        require(table, self.inputs)
-        offset = read_offset(table, self._document.spec, np.arange(table.rows), first_row)
-        x, prediction = self.linear(table, offset, contributions, first_row)
-        for notice in prediction.warnings if strict else []:
-            if notice.code != "missing_value":
-                cause = notice.message.rpartition(": ")[0]
-                raise InvalidData(
-                    f"{cause}, first in row {notice.rows[0]}. Correct it, or predict without `strict`."
-                )
+        x, offset, warnings = self.read(table, strict, first_row)
+        prediction = self.linear(x, offset, contributions)
+        if warnings:
+            prediction = replace(
+                prediction, warnings=[notice for notice, _ in warnings], warning_rows=warnings
+            )
         if interval is not None:
             prediction = self._with_interval(prediction, x, interval, level)
         if self.family.link_name == "identity":

@@ -28,6 +28,8 @@ class Scorer:
 
     def __call__(self, x: FloatArray) -> FloatArray:
         """Each effect's values. x: (effects, rows) of numbers, or of slots for categories."""
+        if self._pieces is not None and len(self._piecewise) == len(x):
+            return self._pieces(x)
         values = np.empty(x.shape)
         if self._pieces is not None:
             values[self._piecewise] = self._pieces(x[self._piecewise])
@@ -65,17 +67,22 @@ class _Pieces:
                 )
             )
         self._table = list(table.reshape(5, -1))
-        self._limits = list(np.array(limits).T[:, :, None])
+        self._low, self._high = np.array(limits).T[:2, :, None]
+        self._beyond = np.array(limits).T[2:]
 
     def __call__(self, x: FloatArray) -> FloatArray:
-        low, high, lowest, highest, span, rise_below, rise_above, when_missing = self._limits
-        inside = np.minimum(np.maximum(x, low), high)
+        inside = np.minimum(np.maximum(x, self._low), self._high)
         piece = self._locate(inside)
-        constant, linear, square, cube, length = (column.take(piece) for column in self._table)
-        t = (inside - self._locate.left_ends.take(piece)) / length
-        values = constant + t * (linear + t * (square + t * cube))
-        if (inside == x).all():
-            return np.asarray(values)
-        distance = (np.minimum(np.maximum(x, lowest), highest) - inside) / span
-        values += distance * np.where(distance < 0, rise_below, rise_above)
-        return np.asarray(np.where(np.isnan(x), when_missing, values))
+        # Clipping is quicker than checking bounds.
+        constant, linear, square, values, length = (column.take(piece, mode="clip") for column in self._table)
+        t = (inside - self._locate.left_ends.take(piece, mode="clip")) / length
+        for factor in (square, linear, constant):
+            values *= t
+            values += factor
+        if len(unusual := np.flatnonzero(inside != x)):
+            effect, row = np.divmod(unusual, x.shape[1])
+            lowest, highest, span, rise_below, rise_above, when_missing = self._beyond[:, effect]
+            distance = (np.clip(x[effect, row], lowest, highest) - inside[effect, row]) / span
+            continued = values[effect, row] + distance * np.where(distance < 0, rise_below, rise_above)
+            values[effect, row] = np.where(np.isnan(distance), when_missing, continued)
+        return np.asarray(values)

@@ -165,7 +165,7 @@ class Refits:
         return excess
 
     def _step(self, fit: int, eta: FloatArray) -> tuple[float, float]:
-        """Move towards eta, halving while the deviance bends twice as much as its Newton model.
+        """Move towards eta, halving while the Newton model's error eats most of the gain that it promises.
 
         Returns the step's squared length, and the model's error on it, both in units of the dispersion.
         """
@@ -183,7 +183,7 @@ class Refits:
             self._move(fit, start + length * step)
             error = self._deviance[fit] - deviance - length * slope - length**2 * bend
             errors.append(abs(error) * unit)
-            if error <= length**2 * bend + 1e-10 * (deviance + 1 / unit):
+            if error <= 0.8 * length * (2 - length) * bend + 1e-10 * (deviance + 1 / unit):
                 break
             length /= 2
         return bend * unit, errors[0] if length == 1 else np.inf

@@ -24,7 +24,7 @@ class Locator:
         position = np.repeat(self.origins, x.shape[1], axis=1)
         step = self.width // 2
         while step:
-            position += step * (x >= self.left_ends[step:].take(position))
+            position += step * (x >= self.left_ends[step:].take(position, mode="clip"))
             step //= 2
         return position
 
@@ -42,7 +42,7 @@ def blossom(
     With x = y = z these are their values. With three neighbouring knots of a finer spline they are their
     coefficients in that spline's basis. `interval` indexes the flattened `padded`.
     """
-    knot = [padded.ravel()[shift:].take(interval) for shift in range(6)]
+    knot = [padded.ravel()[shift:].take(interval, mode="clip") for shift in range(6)]
     rise = (x - knot[2]) / (knot[3] - knot[2])
     left = (1 - rise) * (knot[3] - y) / (knot[3] - knot[1])
     right = rise * (y - knot[2]) / (knot[4] - knot[2])

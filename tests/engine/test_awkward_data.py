@@ -245,6 +245,14 @@ def test_overdispersed_and_huge_counts_select_no_noise(random, size):
     assert model.summary.dispersion == pytest.approx(1 + mean.mean() / 2, rel=0.25)
 
 
+@pytest.mark.parametrize("seed", [1, 4, 6])
+def test_a_gamma_target_with_a_heavy_tail_converges(seed):
+    random = np.random.default_rng(seed)
+    table = {f"x{at}": random.random(1000) for at in range(30)}
+    table["y"] = np.exp(np.sin(6 * table["x0"]) + 1.5 * random.normal(size=1000))
+    assert len(fit(table, family="gamma").summary.selected) <= 2
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_perfectly_split_classes_give_a_finite_fit_and_a_warning(table, method):
     table["y"] = table["line"] > 0.4

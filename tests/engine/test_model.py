@@ -129,6 +129,13 @@ def test_a_linear_term_continues_and_a_periodic_one_repeats(model, table):
     assert parts["hour"] == pytest.approx(parts["hour"][0])
 
 
+def test_values_that_stood_for_missing_in_training_do_in_the_file_too(model, table):
+    loaded = mrgl.loads(model.with_extras({}, missing_values=[-200, "n/a"]).to_json())
+    coded = loaded.predict(table[:2].assign(wave=-200, step=["n/a", "0.5"], car=["van", "n/a"]))
+    blank = model.predict(table[:2].assign(wave=np.nan, step=[None, 0.5], car=["van", None]))
+    assert coded.predictions.tolist() == blank.predictions.tolist()
+
+
 def test_a_newer_file_is_refused_by_its_version(model):
     with pytest.raises(mrgl.InvalidModel, match="Upgrade"):
         mrgl.loads(json.dumps(json.loads(model.to_json()) | {"version": 2}))

@@ -1,0 +1,77 @@
+"""The default fit, held-out figures included, against cv.grpreg and EBM on tables of everyday shapes."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import simulations
+from benchmarks.harness import print_table, run_script
+
+PEERS = Path(__file__).parent / "peers"
+TEST_ROWS = 2000
+# EBM takes minutes on wider tables, which would flatter the ratio.
+EBM_COLUMNS = 75
+CASES = [
+    (simulations.equicorrelated, 200, 1000, "gaussian"),
+    (simulations.equicorrelated, 400, 200, "gaussian"),
+    (simulations.equicorrelated, 100, 200, "gaussian"),
+    (simulations.mixed, 2000, 100, "gaussian"),
+    (simulations.chain, 1000, 300, "gaussian"),
+    (simulations.weak, 1000, 100, "gaussian"),
+    (simulations.few_smooth, 400, 4, "gaussian"),
+    (simulations.chain, 300, 9, "gaussian"),
+    (simulations.rounded, 250, 19, "gaussian"),
+    (simulations.rounded, 2400, 8, "gaussian"),
+    (simulations.rounded, 2400, 70, "gaussian"),
+    (simulations.mixed, 16_000, 9, "gaussian"),
+    (simulations.chain, 500, 9, "binomial"),
+    (simulations.equicorrelated, 2000, 80, "binomial"),
+    (simulations.mixed, 2000, 50, "poisson"),
+    (simulations.rounded, 50_000, 6, "poisson"),
+]
+
+
+def write_case(folder, simulate, rows, columns, family):
+    """Training rows, then test rows with their true mean, as raw float64 columns with y last."""
+    random = np.random.default_rng(rows + columns)
+    x, eta = simulate(random, rows + TEST_ROWS, columns)
+    y = np.r_[simulations.outcome(random, eta, family)[:rows], simulations.mean(eta, family)[rows:]]
+    np.c_[x, y].T.tofile(Path(folder) / "table.bin")
+    return y[rows:]
+
+
+def measure(script, case, peer=None, threads=1, repeats=1):
+    """Seconds, the squared error against the true mean on new rows, and peak bytes."""
+    _, rows, columns, family = case
+    with tempfile.TemporaryDirectory() as folder:
+        truth = write_case(folder, *case)
+        arguments = Path(folder) / "table.bin", rows, columns, family
+        result = run_script(PEERS / script, *arguments, peer=peer, threads=threads, repeats=repeats)
+    return result["seconds"], float(np.mean((result["predictions"] - truth) ** 2)), result["peak_bytes"]
+
+
+def compare(threads, repeats):
+    ratios = {"grpreg": [], "ebm": []}
+    for case in CASES:
+        simulate, rows, columns, family = case
+        ours, cells = measure("fit_mrgl.py", case, None, threads, repeats), []
+        for name, script, peer in (("grpreg", "fit_grpreg.R", "r"), ("ebm", "fit_ebm.py", "ebm")):
+            if name == "ebm" and columns > EBM_COLUMNS:
+                cells += ["", ""]
+                continue
+            seconds, error, _ = measure(script, case, peer, threads, repeats)
+            ratios[name].append((seconds / ours[0], error / ours[1]))
+            cells += ratios[name][-1]
+        yield f"{simulate.__name__}, {rows:,} × {columns:,}, {family}", ours[0], *cells
+    yield (
+        "Geometric mean",
+        "",
+        *(float(mean) for own in ratios.values() for mean in np.exp(np.log(own).mean(axis=0))),
+    )
+
+
+def main(thread_counts=(1, 2), repeats=3):
+    for threads in thread_counts:
+        header = ["mrgl (s)", "grpreg: time ratio", "error ratio", "EBM: time ratio", "error ratio"]
+        print_table([f"Case (threads: {threads})", *header], compare(threads, repeats))

@@ -1,0 +1,19 @@
+"""The default fit on 1,000,000 × 20 against mgcv's bam."""
+
+from benchmarks import simulations
+from benchmarks.default_fit import measure
+from benchmarks.harness import print_table
+
+
+def compare(thread_counts, repeats):
+    for family in ("gaussian", "binomial"):
+        for threads in thread_counts:
+            case = (simulations.mixed, 1_000_000, 20, family)
+            ours = measure("fit_mrgl.py", case, None, threads, repeats)
+            peer = measure("fit_mgcv.R", case, "r", threads, repeats)
+            yield family, threads, ours[0], peer[0], peer[0] / ours[0], f"{ours[1]:.2g}", f"{peer[1]:.2g}"
+
+
+def main(thread_counts=(1, 2), repeats=3):
+    header = ["Family", "Threads", "mrgl (s)", "bam (s)", "Ratio", "mrgl's error", "bam's error"]
+    print_table(header, compare(thread_counts, repeats))
