@@ -52,6 +52,8 @@ class Fits:
 
     def finish(self, model_id: str, outcome: Outcome) -> Outcome:
         """Race to end the fit, and return the outcome that won."""
+        if outcome.started_at is None:  # It is ended from outside, so a job may yet write a file or two.
+            self.store.models.mark_loose(model_id)
         winner = self.store.models.decide(model_id, outcome)
         won = winner == outcome
         with suppress(RedisError):
@@ -61,7 +63,7 @@ class Fits:
         if won and not self.store.models.exists(model_id):  # It was deleted meanwhile.
             self.store.models.erase(model_id)
         else:
-            self.store.models.tidy(model_id, winner)
+            self.store.models.tidy(model_id)
         return winner
 
     def cancel(self, model_id: str) -> None:

@@ -19,7 +19,7 @@ class Reconciler:
     def run(self, stop: Event) -> None:
         interval = self._fits.settings.lease_seconds / 5
         while True:
-            for step in (self._requeue, lambda: self._fits.store.sweep(self._fits.settings.sweep_seconds)):
+            for step in (self._requeue, self._fits.store.sweep):
                 try:
                     step()
                 except RedisError:
@@ -44,8 +44,8 @@ class Reconciler:
         models, settings = self._fits.store.models, self._fits.settings
         if not models.exists(model_id):
             models.drop_if_abandoned(model_id, settings.sweep_seconds)
-        elif outcome := models.outcome(model_id):
-            models.tidy(model_id, outcome)
+        elif models.outcome(model_id):
+            models.tidy(model_id)
         else:
             message = f"The fit's worker was lost in all {settings.fit_attempts} attempts. Submit it again."
             self._fits.retry(model_id, Failure(code="worker_lost", message=message))

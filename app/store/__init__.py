@@ -13,6 +13,7 @@ from app.store.scratch import Scratch
 
 class Store:
     def __init__(self, settings: Settings) -> None:
+        self._settings = settings
         url = settings.store_url or str(settings.data_dir / "store")
         self.blobs: Blobs
         if url.startswith("s3://"):
@@ -28,8 +29,8 @@ class Store:
         self.models = Models(self.blobs)
         self.aliases = Aliases(self.blobs, self.models)
 
-    def sweep(self, seconds: float) -> None:
+    def sweep(self) -> None:
         """Remove the partial files of processes that died."""
         self.scratch.sweep()
-        self.datasets.sweep(seconds)
-        self.models.sweep(seconds)
+        for resources in (self.datasets, self.models):
+            resources.sweep(self._settings.lease_seconds, self._settings.sweep_seconds)

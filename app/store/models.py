@@ -67,8 +67,10 @@ class Models(Resources[FitRequest]):
         key = self._key(id, "outcome.json")
         return Outcome.decode(self._blobs.create(key, outcome.encode()), key)
 
-    def tidy(self, id: str, outcome: Outcome) -> None:
+    def tidy(self, id: str) -> None:
         """Remove all that an ended fit no longer needs."""
+        if (outcome := self.outcome(id)) is None:
+            return
         self._blobs.delete_folder(self._key(id, "attempts"))
         for name in self._blobs.names(self._key(id, "results")):
             if name != outcome.result:

@@ -82,13 +82,22 @@ class Resources(Generic[R]):
         self._blobs.delete_folder(self._key(id))
         self._blobs.delete(f"loose/{id}")
 
-    def sweep(self, seconds: float) -> None:
-        """Remove what was left by creations and deletions that stopped halfway, at least `seconds` ago."""
+    def mark_loose(self, id: str) -> None:
+        """Have the sweeper look at this folder later, when whoever may be writing to it has stopped."""
+        self._blobs.write(f"loose/{id}", b"")
+
+    def sweep(self, lease_seconds: float, sweep_seconds: float) -> None:
+        """A folder with no record gets the longer time, since a large upload may still be arriving in it."""
         for id in filter(self.is_id, self._blobs.names("loose")):
-            if self._is_older(f"loose/{id}", seconds):
-                if not self.exists(id):
-                    self._blobs.delete_folder(self._key(id))
+            if not self.exists(id):
+                if self._is_older(f"loose/{id}", sweep_seconds):
+                    self.erase(id)
+            elif self._is_older(f"loose/{id}", lease_seconds):
+                self.tidy(id)
                 self._blobs.delete(f"loose/{id}")
+
+    def tidy(self, id: str) -> None:
+        """Remove the files that an existing resource no longer needs."""
 
     def _is_older(self, key: str, seconds: float) -> bool:
         modified = self._blobs.modified(key)
@@ -101,7 +110,7 @@ class Resources(Generic[R]):
     @contextmanager
     def _making(self, record: R) -> Iterator[None]:
         """Mark the folder for the sweeper while it has files but no record."""
-        self._blobs.write(f"loose/{record.id}", b"")
+        self.mark_loose(record.id)
         try:
             yield
         except StoreFull:
@@ -114,7 +123,7 @@ class Resources(Generic[R]):
     def _withdraw(self, record: R) -> None:
         """End the resource's existence. Its files stay, marked for the sweeper, until `erase`."""
         with suppress(StoreFull):  # Deleting is how a full disk is mended.
-            self._blobs.write(f"loose/{record.id}", b"")
+            self.mark_loose(record.id)
         self._blobs.delete(self._key(record.id, self.record_name))
 
     def _forget_claim(self, record: R) -> None:

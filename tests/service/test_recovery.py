@@ -192,6 +192,17 @@ def test_halves_of_creations_and_deletions_are_swept_and_whole_things_stay(fragi
     fragile.fit(dataset)
 
 
+def test_files_that_a_job_writes_just_after_a_cancel_are_swept(fragile):
+    dataset = fragile.upload(CSV)
+    with held(fragile, dataset):
+        model = fragile.submit(dataset)
+        fragile.http.post(f"/v1/models/{model}/cancel").raise_for_status()
+    late = fragile.store / "models" / model / "results"
+    late.mkdir(exist_ok=True)
+    (late / "late.json").touch()
+    assert_published_once(fragile, model)
+
+
 def test_kill_9_of_everything_mid_upload_and_mid_fit(tmp_path):
     with Service(tmp_path, **QUICK) as service:
         dataset = service.upload(CSV)
