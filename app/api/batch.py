@@ -100,7 +100,7 @@ def _write(
     with open_dataset(models.store, source) as stored:
         batches = reader.batches(stored, query.ids, rows)
         for batch in reader.batches(stored, rows=rows):
-            model.predict(batch.table, strict=query.strict, first_row=batch.first_row)
+            model.check_rows(batch.table, strict=query.strict, first_row=batch.first_row)
         _append(path, model, batches, query, [])
 
 

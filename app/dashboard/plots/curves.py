@@ -20,13 +20,14 @@ from mrgl import Model
 from mrgl.notices import counted
 from mrgl.results import ComponentDetail, Curve
 
-_MOST_CATEGORIES, _MOST_MEMBERS, _ROW = 24, 8, 19
+_MOST_CATEGORIES, _MOST_MEMBERS, _LEAST_ROW, _MOST_ROW = 24, 8, 19, 52
 
 
 def draw_curves(sheet: Sheet, model: Model, term: ComponentDetail) -> None:
     curves = term.members or [curve for curve in [term.curve] if curve]
     factors, notes = model.summary.link != "identity", []
     labelled = _labelled_columns(model, term.name)
+    height = 120 if term.members else min(max(0.42 * sheet.width, 170), 400)
     sheet.title(term.name)
     sheet.paragraph(effect_words(model))
     if len(curves) > _MOST_MEMBERS:
@@ -37,9 +38,8 @@ def draw_curves(sheet: Sheet, model: Model, term: ComponentDetail) -> None:
         if term.members:
             sheet.title(curve.column, 11)
         if curve.column in labelled:
-            _draw_points(sheet, curve, factors)
+            _draw_points(sheet, curve, factors, height)
         else:
-            height = 120 if term.members else min(max(0.42 * sheet.width, 170), 400)
             _draw_line(sheet, curve, factors, height, steps=term.basis == "haar")
     if not term.selected:
         notes.append("Not selected: its effect is zero.")
@@ -62,8 +62,8 @@ def _draw_line(sheet: Sheet, curve: Curve, factors: bool, height: float, steps: 
         [value for value in (missing.y, missing.lower, missing.upper) if value is not None] if missing else []
     )
     limits = padded(0, curve.y, curve.lower, curve.upper, apart)
-    ticks = round_ticks(*limits, int(height / 34))
-    second = factor_ticks(*limits, int(height / 34)) if factors else {}
+    ticks = round_ticks(*limits, int(height / 28))
+    second = factor_ticks(*limits, int(height / 28)) if factors else {}
     left = sheet.left + max(map(sheet.measure, ["rows", *ticks.values()])) + 5
     edge = sheet.right - max(map(sheet.measure, second.values()), default=0) - 6
     right = edge - 56 * bool(missing)
@@ -94,7 +94,7 @@ def _draw_line(sheet: Sheet, curve: Curve, factors: bool, height: float, steps: 
     draw_density(sheet, curve, positions, left, right)
 
 
-def _draw_points(sheet: Sheet, curve: Curve, factors: bool) -> None:
+def _draw_points(sheet: Sheet, curve: Curve, factors: bool, usual_height: float) -> None:
     shown = _order(curve)
     labels = [str(curve.x[at]) for at in shown]
     rows = np.array([curve.y, curve.lower or curve.y, curve.upper or curve.y, curve.density]).T[shown]
@@ -107,7 +107,8 @@ def _draw_points(sheet: Sheet, curve: Curve, factors: bool) -> None:
     room = min(max(map(sheet.measure, labels)), 0.3 * sheet.width)
     bars = 0.07 * sheet.width
     left, right = sheet.left + room + 10, sheet.right - bars - 50
-    limits, place, height = padded(0, lower, upper), np.arange(len(labels)), _ROW * len(labels) + 8
+    pitch = min(max(usual_height / len(labels), _LEAST_ROW), _MOST_ROW)
+    limits, place, height = padded(0, lower, upper), np.arange(len(labels)), pitch * len(labels) + 8
     second = factor_ticks(*limits, int((right - left) / 60)) if factors else {}
     for value, label in second.items():
         x = left + (right - left) * (value - limits[0]) / (limits[1] - limits[0])
@@ -115,7 +116,7 @@ def _draw_points(sheet: Sheet, curve: Curve, factors: bool) -> None:
     sheet.write("rows", sheet.right, sheet.y + 4, size=9, ha="right")
     sheet.y += 12
 
-    rows_down = (len(labels) - 0.5 + 4 / _ROW, -0.5 - 4 / _ROW)
+    rows_down = (len(labels) - 0.5 + 4 / pitch, -0.5 - 4 / pitch)
     axes = sheet.panel(left, right, height)
     axes.set(xlim=limits, ylim=rows_down)
     set_ticks(axes.xaxis, ticks_across(sheet, *limits, right - left))
@@ -131,7 +132,7 @@ def _draw_points(sheet: Sheet, curve: Curve, factors: bool) -> None:
     strip.set(xlim=(0, shares.max() or 1), ylim=rows_down)
     strip.set_axis_off()
     for row, (label, share) in enumerate(zip(labels, shares, strict=True)):
-        middle = sheet.y + 4 + _ROW * (row + 0.5)
+        middle = sheet.y + 4 + pitch * (row + 0.5)
         sheet.write(label, left - 10, middle, room, ha="right", color=INK if row < len(shown) else ORANGE)
         sheet.write(_percent(share), sheet.right, middle, size=9, ha="right", color=MUTED)
     sheet.y += height + 20

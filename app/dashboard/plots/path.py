@@ -24,12 +24,12 @@ def draw_path(sheet: Sheet, model: Model) -> None:
     training, validation, error, terms, scale = np.array(
         [(at.training_loss, at.validation_loss, at.validation_error, at.terms, at.scale) for at in points],
         float,
-    ).T
+    ).T.clip(-1e300, 1e300)
     x = -np.log10(np.maximum(scale, min(scale[scale > 0], default=10) / 10))
     known, error = ~np.isnan(validation), np.nan_to_num(error)
     losses = padded(training, (validation - error)[known], (validation + error)[known])
     counts, height = padded(0, 1, terms), min(max(0.36 * sheet.width, 160), 360)
-    loss_ticks, count_ticks = round_ticks(*losses, int(height / 34)), round_ticks(*counts, 3, whole=True)
+    loss_ticks, count_ticks = round_ticks(*losses, int(height / 28)), round_ticks(*counts, 3, whole=True)
     left = sheet.left + max(map(sheet.measure, [*loss_ticks.values(), *count_ticks.values()])) + 5
 
     def panel(height: float, limits: tuple[float, float], ticks: dict[float, str]) -> Axes:
@@ -62,6 +62,9 @@ def draw_path(sheet: Sheet, model: Model) -> None:
     set_ticks(lower.xaxis, _threshold_ticks(*lower.get_xlim(), most=sheet.width // 60))
     sheet.write("Threshold, from strict to loose", (left + sheet.right) / 2, sheet.y + 27, ha="center")
     sheet.y += 32
+    if (selected := len(model.summary.selected)) != points[chosen].terms:
+        sheet.y += 6
+        sheet.paragraph(f"Refitted from the chosen point, the model has {counted(selected, 'term')}.", 9)
 
 
 def _threshold_ticks(low: float, high: float, most: int) -> dict[float, str]:

@@ -23,7 +23,7 @@ export const moment = (iso) => new Date(iso).toLocaleString([], { dateStyle: "me
 
 /** A cell of the user's table: not grouped, since it may be a year or a code. */
 export const cell = (value) =>
-  typeof value === "number" && !Number.isInteger(value) ? String(+value.toPrecision(8)) : String(value);
+  typeof value === "number" && !Number.isInteger(value) ? String(+value.toPrecision(7)) : String(value);
 
 export const modelTitle = (model) => model.name ?? `Model of ${model.target}`;
 

@@ -39,7 +39,7 @@ export function summaryTab(model) {
   const metrics = table(
     "Metrics",
     [
-      ["Metric", (name) => METRICS[name]],
+      ["Metric", (name) => METRICS[name], "name"],
       ...kinds.map((kind) => [ROWS[kind], (name) => number(summary[kind][name]), "figure"]),
     ],
     Object.keys(METRICS).filter((name) => summary.training[name] !== null),
