@@ -19,8 +19,6 @@ from app.api.status import model_reply
 from app.fits.loaded import LoadedModels, training_reading
 from app.store.records import FitRequest
 from app.store.resources import Idempotency
-from app.tables.cells import Missing
-from mrgl.model.sql import to_sql
 
 router = APIRouter(prefix="/v1/models", tags=["exports"])
 
@@ -73,10 +71,7 @@ async def import_model(
 
 
 def _as_sql(models: LoadedModels, model_id: str, table: str) -> bytes:
-    model = models.get(model_id).model
-    reading = training_reading(model)
-    missing = Missing(reading.options.missing if reading else ())
-    return to_sql(model, table, [*missing.numbers, *sorted(missing.given)]).encode()
+    return mrgl.to_sql(models.get(model_id).model, table).encode()
 
 
 def _add_model(models: LoadedModels, source: Path, name: str | None, key: Idempotency | None) -> FitRequest:

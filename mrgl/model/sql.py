@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,12 +24,9 @@ _PLAIN_NUMBER = re.compile(r"-?[0-9]+\.?[0-9]*|-?\.[0-9]+")
 _SECONDS_A_DAY = 86_400
 
 
-def to_sql(model: Model, table: str = "data", missing: Iterable[float | str] = ()) -> str:
-    """A query that yields `prediction`, and then the table's own columns.
-
-    `missing` holds further numbers or labels that stand for a missing cell.
-    """
-    document, spec, missing = model.document, model.spec, list(missing)
+def to_sql(model: Model, table: str = "data") -> str:
+    """A query that yields `prediction`, and then the table's own columns."""
+    document, spec, missing = model.document, model.spec, model.document.missing_values
     _refuse_twins(model)
     effects = [effect for term in document.terms[: len(model.summary.selected)] for effect in term.effects]
     labels = [spell_label(each) for each in missing]

@@ -45,14 +45,14 @@ def test_odd_names_stay_text(service, odd_model):
     assert_every_copy_agrees(service, odd_model, odd_table(), table='x"; DROP TABLE data; --')
 
 
-def test_a_number_that_stood_for_a_missing_cell_still_does_in_sql(service):
+def test_a_number_that_stood_for_a_missing_cell_still_does(service):
     x = np.r_[np.linspace(0, 1, 160), np.full(40, -200.0)]
     y = np.where(x < 0, 5, x) + np.random.default_rng(0).normal(0, 0.05, 200)
     model_id = service.fit(service.upload(as_csv({"x": x, "y": y}), missing="-200"))
     rows = {"x": np.array([-200, 0.5, np.nan]), "row": np.arange(3)}
     expected = predictions(service, model_id, as_csv(rows))
     assert expected == pytest.approx([5, 0.5, 5], abs=0.1)
-    assert_sql_gives(expected, export(service, model_id, format="sql").text, rows)
+    assert_every_copy_agrees(service, model_id, rows)
 
 
 def test_an_import_is_a_succeeded_model_with_no_dataset(service, odd_model):

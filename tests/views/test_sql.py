@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 import mrgl
-from mrgl.model.sql import to_sql
+from mrgl import to_sql
 from tests.views.engines import assert_sql_gives, in_duckdb, in_sqlite
 from tests.views.tables import new_rows, training
 
