@@ -9,6 +9,7 @@ from app.errors import FitCancelled, FitFailed, FitUnfinished, UnreadableRecord
 from app.store import Store
 from app.store.records import FitRequest, Outcome
 from app.tables import InputReader, Reading
+from app.tables.cells import Missing
 from mrgl.errors import InvalidModel
 
 
@@ -36,7 +37,10 @@ class LoadedModel:
 def with_reading(model: mrgl.Model, reading: Reading) -> mrgl.Model:
     """Keep in the model how its columns were read, so that it reads files alike wherever it is taken."""
     needed = reading.only([column.name for column in model.evaluation_inputs])
-    return model.with_extras({"reading": needed.model_dump(mode="json")})
+    missing = Missing(reading.options.missing)
+    return model.with_extras(
+        {"reading": needed.model_dump(mode="json")}, missing_values=[*missing.numbers, *sorted(missing.given)]
+    )
 
 
 def training_reading(model: mrgl.Model) -> Reading | None:

@@ -62,6 +62,15 @@ def test_a_column_made_categorical_keeps_its_spelling(service):
     assert high - low == pytest.approx(5, abs=0.3)
 
 
+def test_an_uploads_own_missing_value_is_missing_in_the_exported_model_too(service):
+    table = sample()
+    table["z"][:30] = -200
+    model = service.fit(service.upload(as_csv(table), missing=-200))
+    exported = mrgl.loads(service.http.get(f"/v1/models/{model}/export").content)
+    found = exported.predict({name: [cell] for name, cell in (ROW | {"z": -200}).items()}).predictions
+    assert found.tolist() == pytest.approx(service.predict(model, [ROW | {"z": None}])["predictions"])
+
+
 def test_unfinished_fits_show_their_place_and_can_be_cancelled(service):
     dataset = service.upload(CSV)
     with held(service, dataset):
