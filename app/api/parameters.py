@@ -18,8 +18,9 @@ from app.store.resources import Idempotency
 M = TypeVar("M", bound=BaseModel)
 
 LONGEST_WAIT = 60
+MODEL_REFERENCE = "A model's id, or an alias."
 
-ModelReference = Annotated[str, Path(description="A model's id, or an alias.")]
+ModelReference = Annotated[str, Path(description=MODEL_REFERENCE)]
 Cursor = Annotated[str, Query(description="The `next_cursor` of the page before.")]
 PageSize = Annotated[int, Query(ge=1, le=1000, description="The most items in a page.")]
 IdempotencyKey = Annotated[
@@ -61,13 +62,13 @@ def read_query(request: Request, shape: type[M]) -> M:
         raise InvalidRequest(f"In the query: {describe(error.errors(), shape.model_fields)}") from None
 
 
-def query_parameters(shape: type[BaseModel]) -> dict[str, Any]:
+def query_parameters(shape: type[BaseModel], *others: dict[str, Any]) -> dict[str, Any]:
     """The OpenAPI entry for a query that `read_query` reads."""
     parameters = [
         {"name": name, "in": "query", "description": schema.pop("description", ""), "schema": schema}
         for name, schema in shape.model_json_schema()["properties"].items()
     ]
-    return {"parameters": parameters}
+    return {"parameters": [*others, *parameters]}
 
 
 @cache

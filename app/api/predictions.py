@@ -9,7 +9,7 @@ from fastapi import APIRouter, Request, Response
 
 from app.api import batch, tasks
 from app.api.bodies import Body, Limit, table_body
-from app.api.parameters import ModelReference, query_parameters, read_query
+from app.api.parameters import MODEL_REFERENCE, ModelReference, query_parameters, read_query
 from app.api.problems import documented
 from app.api.replies import file_reply, json_reply
 from app.api.schemas import EvaluationReply, PredictionReply, PredictQuery
@@ -20,21 +20,29 @@ from app.tables import ReadOptions, is_packed
 router = APIRouter(prefix="/v1/models", tags=["predictions"], responses=documented(404, 409, 413, 507))
 
 _INLINE_BYTES = 2**14
+# Described by hand, because FastAPI's check of even one parameter adds a tenth to a one-row prediction.
+_MODEL = {
+    "name": "id",
+    "in": "path",
+    "required": True,
+    "description": MODEL_REFERENCE,
+    "schema": {"type": "string"},
+}
 
 
 @router.post(
     "/{id}/predict",
     response_model=PredictionReply,
     responses={200: {"content": {"text/csv": {}}}},
-    openapi_extra=table_body("area\n70\n", {"rows": [{"area": 70}]}) | query_parameters(PredictQuery),
+    openapi_extra=table_body("area\n70\n", {"rows": [{"area": 70}]}) | query_parameters(PredictQuery, _MODEL),
 )
-async def predict(request: Request, id: ModelReference) -> Response:
+async def predict(request: Request) -> Response:
     """The body is any table that an upload accepts, `{"rows": [...]}` or `{"dataset_id": "..."}`.
 
     With `Accept: text/csv` the reply is streamed as CSV, which suits a dataset of any size.
     """
     services, query = services_of(request), read_query(request, PredictQuery)
-    loaded, body = await services.model(id), _body(services, request)
+    loaded, body = await services.model(request.path_params["id"]), _body(services, request)
     small = await body.if_within(_INLINE_BYTES)
     if batch.is_wanted(request):
         return await batch.csv_reply(services, loaded.id, partial(_source, body, small), query)
