@@ -1,6 +1,6 @@
 """Plots of a model, drawn with matplotlib. Importing this takes half a second, so only the pool does it."""
 
-import matplotlib as mpl
+from matplotlib import style
 
 from app.dashboard.plots.curves import draw_curves
 from app.dashboard.plots.levels import draw_level_map, draw_levels
@@ -20,7 +20,7 @@ def plot(
 
     It sets matplotlib's global style while it draws, so use one thread.
     """
-    with mpl.rc_context(STYLE):
+    with style.context(STYLE, after_reset=True):  # The reset undoes any matplotlibrc on the machine.
         sheet = Sheet(width, as_text=format == "svg")
         if view == "map":
             draw_level_map(sheet, model)
