@@ -58,7 +58,7 @@ def table(rows, seed):
     )
     claims = random.poisson(years * np.exp(eta))
     return x | {
-        "curve": np.where(gap, "", x["curve"]),
+        "curve": np.where(gap, -200, x["curve"]),
         "hour": hour,
         "day": (np.datetime64("2024-01-01") + days).astype(str),
         "town": town,
@@ -76,9 +76,10 @@ def main(folder):
     folder.mkdir()
     rows = {name: column.tolist() for name, column in table(6, seed=1).items()}
     rows["curve"][:2], rows["town"][2], rows["dose"][3], rows["hour"][4] = ["", 1.5], "unseen", -1, 30
+    rows["curve"][5] = -200
     (folder / "rows.csv").write_bytes(as_csv(rows))
     with tempfile.TemporaryDirectory() as data, Service(data) as service:
-        dataset, answers = service.upload(as_csv(table(400, seed=0))), {}
+        dataset, answers = service.upload(as_csv(table(400, seed=0)), missing=-200), {}
         for name, spec in SPECS.items():
             model = service.fit(dataset, **COMMON, **spec)
             assert len({term["kind"] for term in service.model(model)["summary"]["terms"]}) == 4, name
