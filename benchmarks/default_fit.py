@@ -12,23 +12,24 @@ PEERS = Path(__file__).parent / "peers"
 TEST_ROWS = 2000
 # EBM takes minutes on wider tables, which would flatter the ratio.
 EBM_COLUMNS = 75
-CASES = [
-    (simulations.equicorrelated, 200, 1000, "gaussian"),
-    (simulations.equicorrelated, 400, 200, "gaussian"),
-    (simulations.equicorrelated, 100, 200, "gaussian"),
-    (simulations.mixed, 2000, 100, "gaussian"),
-    (simulations.chain, 1000, 300, "gaussian"),
-    (simulations.weak, 1000, 100, "gaussian"),
-    (simulations.few_smooth, 400, 4, "gaussian"),
-    (simulations.chain, 300, 9, "gaussian"),
-    (simulations.rounded, 250, 19, "gaussian"),
-    (simulations.rounded, 2400, 8, "gaussian"),
-    (simulations.rounded, 2400, 70, "gaussian"),
-    (simulations.mixed, 16_000, 9, "gaussian"),
-    (simulations.chain, 500, 9, "binomial"),
+# The shapes of the accuracy cases, but for the gamma one, which grpreg cannot fit.
+GAUSSIAN = {
+    simulations.equicorrelated: [(200, 1000), (400, 200), (172, 100), (96, 200), (210, 19)],
+    simulations.mixed: [(2000, 100), (16_512, 9)],
+    simulations.chain: [(1000, 300), (264, 9), (318, 7)],
+    simulations.weak: [(1000, 100)],
+    simulations.few_smooth: [(400, 4)],
+    simulations.single: [(106, 1)],
+    simulations.rounded: [(1000, 30), (2400, 8), (824, 8), (2344, 73)],
+}
+CASES = [(simulate, *shape, "gaussian") for simulate, shapes in GAUSSIAN.items() for shape in shapes] + [
     (simulations.equicorrelated, 2000, 80, "binomial"),
+    (simulations.rounded, 3680, 57, "binomial"),
+    (simulations.chain, 370, 9, "binomial"),
+    (simulations.chain, 614, 8, "binomial"),
     (simulations.mixed, 2000, 50, "poisson"),
-    (simulations.rounded, 50_000, 6, "poisson"),
+    (simulations.mixed, 4091, 6, "poisson"),
+    (simulations.rounded, 54_285, 6, "poisson"),
 ]
 
 

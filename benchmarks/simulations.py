@@ -40,6 +40,12 @@ def few_smooth(random, rows, columns=4):
     return x, 2 * np.sin(np.pi * x[:, 0]) + np.exp(2 * x[:, 1]) + bumps
 
 
+def single(random, rows, columns=1):
+    """A damped wave."""
+    x = random.random((rows, columns))
+    return x, 6 * np.exp(-3 * x[:, 0]) * np.sin(2 * TAU * x[:, 0])
+
+
 def weak(random, rows, columns=100):
     """Twenty waves that fade towards the noise."""
     x, term = random.random((rows, columns)), np.arange(20)

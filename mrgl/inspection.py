@@ -18,6 +18,8 @@ from mrgl.terms.stack import Source
 ROW_NAME = re.compile(r"|Unnamed: 0(\.\d+)?|X|X\.\d+|\.\.\.1|index|level_0|rownames|row\.names")
 # Beyond this many warnings of one kind, the remaining columns share one.
 MOST_OF_A_KIND = 20
+# Text with this many distinct values for each row identifies the rows.
+IDENTIFYING = 0.9
 REASONS = {
     "empty_column": "no values",
     "constant_column": "the same value in every row, or in all but one",
@@ -94,7 +96,7 @@ class Inspector:
         distinct, observed = len(source.basis.categories) + pooled, round(rows * (1 - source.missing))
         if not observed:
             self.leave_out(recipe.name, "empty_column")
-        elif not recipe.named and distinct >= max(0.9 * observed, 5):
+        elif not recipe.named and distinct >= max(IDENTIFYING * observed, 5):
             self.leave_out(recipe.name, "identifier_column")
         elif _constant(recipe, round(rows * (1 - source.distribution.max()))) and not pooled:
             self.leave_out(recipe.name, "constant_column")

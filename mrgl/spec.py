@@ -33,7 +33,7 @@ class TermSpec(Part):
     """By default numbers and dates are `smooth`, and text is `categorical`."""
     basis: BasisName | None = None
     """A smooth term's basis. By default the spec's, or `fourier` when there is a period."""
-    period: Annotated[float, Field(gt=0)] | None = None
+    period: Annotated[float, Field(ge=1e-100, le=1e100)] | None = None
     """Makes a Fourier term periodic. In the column's units; in days for a date."""
     penalized: bool = True
     """An unpenalised term is never shrunk or dropped."""

@@ -96,6 +96,8 @@ def as_table(data: Any, only: frozenset[str] | None = None) -> Table:
 
 
 def _as_column(name: str, cells: Any) -> Column:
+    if type(cells) is np.ndarray and cells.dtype == np.float64 and cells.ndim == 1:
+        return Column("number", cells)
     # NumPy would turn the NaN in a list of strings into the word "nan".
     values = np.array(cells, dtype=object) if isinstance(cells, list | tuple) else np.asarray(cells)
     if values.ndim != 1:
@@ -115,8 +117,9 @@ def _as_column(name: str, cells: Any) -> Column:
 
 
 def _column_of_objects(name: str, cells: list[Any]) -> Column:
-    cells = [None if _is_missing(cell) else cell for cell in cells]
-    kinds = set(map(type, cells)) - {type(None)}
+    if not (kinds := set(map(type, cells))) <= {str, bool, int}:
+        cells = [None if _is_missing(cell) else cell for cell in cells]
+        kinds = set(map(type, cells)) - {type(None)}
     if all(
         (issubclass(kind, Real) and not issubclass(kind, bool)) or kind.__name__ == "Decimal"
         for kind in kinds

@@ -39,7 +39,10 @@ def assemble(problem: Problem, estimate: Estimate) -> Assembly:
         own = np.flatnonzero(working.term[used] == number)
         stack, place = design.locate(number)
         index, values = working.index[used[own]], coefficients[used[own]]
-        centred = _Centred(stack, place, index, raw_means(design.stack_of_term[number])[place])
+        # Only categories, and a group's members one by one, are not centred already.
+        uncentred = stack.diagonal or stack.terms[place].kind == "group"
+        means = raw_means(design.stack_of_term[number])[place] if uncentred else np.zeros(stack.slots)
+        centred = _Centred(stack, place, index, means)
         intercept += float(centred.means @ values)
         rows = None
         if posterior is not None:

@@ -6,8 +6,8 @@ import numpy as np
 
 from mrgl.arrays import FloatArray
 from mrgl.errors import InvalidSpec
-from mrgl.model.document import Document, Effect, Term
-from mrgl.model.effects import by_level, spread
+from mrgl.model.document import LATEST_SECOND, Document, Effect, Term
+from mrgl.model.effects import by_level, loaded
 from mrgl.model.predictor import NO_UNCERTAINTY, critical_value
 from mrgl.results import Component, ComponentDetail, Curve, LevelShare, LevelSummary, MissingEffect, Sobolev
 from mrgl.solver.design import unit_thresholds
@@ -95,7 +95,8 @@ def _curve(document: Document, term: Term, effect: Effect) -> Curve:
     y = shares.sum(axis=1)
     lower = upper = None
     if (uncertainty := document.uncertainty) is not None and effect.coefficients:
-        error = np.sqrt(uncertainty.dispersion) * np.linalg.norm(spread(effect, term, uncertainty, x), axis=1)
+        spread = loaded(effect, x) @ uncertainty.root.matrix[slice(*term.root_rows or (0,))]
+        error = np.sqrt(uncertainty.dispersion) * np.linalg.norm(spread, axis=1)
         lower, upper = ((y + sign * critical_value(uncertainty, 0.95) * error).tolist() for sign in (-1, 1))
     missing = MissingEffect(
         y=y[-1], lower=lower and lower[-1], upper=upper and upper[-1], share=effect.missing
@@ -125,6 +126,7 @@ def _grid(effect: Effect) -> FloatArray:
         grid = np.r_[np.linspace(basis.knots[0], basis.knots[-1], CURVE_POINTS), basis.knots]
     else:
         high = basis.high if basis.period is None else basis.low + basis.period
+        high = min(high, LATEST_SECOND) if effect.type == "date" else high
         grid = np.linspace(basis.low, high, max(CURVE_POINTS, 4 * basis.waves + 1))
     if effect.type == "date" and np.ptp(grid) > 10 * CURVE_POINTS:
         grid = np.clip(np.round(grid), grid.min(), grid.max())

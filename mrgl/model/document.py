@@ -11,9 +11,11 @@ from mrgl.arrays import FloatArray
 from mrgl.results import Notice, Path, Result, Summary, TermKind, Verdict
 from mrgl.spec import Level, Spec
 from mrgl.table import ColumnType
-from mrgl.terms.bases import Basis, CategoryBasis, Number, SplineBasis
+from mrgl.terms.bases import Basis, CategoryBasis, FourierBasis, Knotted, Number, SplineBasis
 
 FORMAT_VERSION = 1
+# Dates are spelled through 64-bit microseconds.
+LATEST_SECOND = 4e12
 # Sums of these, and their squares, stay finite.
 Coefficient = Annotated[float, Field(ge=-1e150, le=1e150)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -83,11 +85,19 @@ class Effect(Result):
                 raise ValueError(f"{self.column!r} needs a share for each of its {slots} slots")
         elif self.type == "text" or sorted(self.distribution) != self.distribution:
             raise ValueError(f"{self.column!r} needs numbers or dates, and ascending quantiles")
+        elif self.type == "date" and max(map(abs, self.distribution + _extent(self.basis))) > LATEST_SECOND:
+            raise ValueError(f"{self.column!r} holds a date that is out of range")
         if (beyond := self.continuation) is not None:
             knots = self.basis.knots if isinstance(self.basis, SplineBasis) else None
             if knots is None or beyond.low > knots[0] or beyond.high < knots[-1]:
                 raise ValueError(f"the continuation of {self.column!r} must extend a spline")
         return self
+
+
+def _extent(basis: Knotted | FourierBasis) -> list[float]:
+    if isinstance(basis, Knotted):
+        return [basis.knots[0], basis.knots[-1]]
+    return [basis.low, basis.high]
 
 
 class Term(Result):

@@ -3,9 +3,10 @@
 import numpy as np
 
 from mrgl.arrays import FloatArray
-from mrgl.model.document import Effect, Term, Uncertainty
+from mrgl.model.document import Effect
 from mrgl.terms.bases import SplineBasis, StepBasis
 from mrgl.terms.bsplines import blossom, pad
+from mrgl.terms.stack import Matrix
 
 BEZIER_TO_POWERS = np.array([[1, 0, 0, 0], [-3, 3, 0, 0], [3, -6, 3, 0], [-1, 3, -3, 1]])
 
@@ -53,11 +54,10 @@ def by_level(effect: Effect, x: FloatArray) -> FloatArray:
     return shares
 
 
-def spread(effect: Effect, term: Term, uncertainty: Uncertainty, x: FloatArray) -> FloatArray:
-    """S as (rows, any), where the effect's posterior covariance at x is dispersion × SSᵀ."""
-    assert term.root_rows is not None
-    root, design = uncertainty.root.matrix[slice(*term.root_rows)], effect.basis.design(x)
+def loaded(effect: Effect, x: FloatArray) -> Matrix:
+    """The effect at x as a combination of its term's rows of the covariance root."""
+    design = effect.basis.design(x)
     if effect.loadings is None:
-        return design @ root
+        return design
     loadings = effect.loadings.matrix
-    return np.asarray((design @ loadings[:-1] + overshoot(effect, x)[:, None] * loadings[-1]) @ root)
+    return np.asarray(design @ loadings[:-1] + overshoot(effect, x)[:, None] * loadings[-1])

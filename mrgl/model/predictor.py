@@ -9,7 +9,7 @@ from mrgl.arrays import BoolArray, FloatArray
 from mrgl.errors import InvalidData, InvalidSpec
 from mrgl.families import family_named
 from mrgl.model.document import Document, Uncertainty
-from mrgl.model.effects import spread
+from mrgl.model.effects import loaded
 from mrgl.model.inputs import InputReader, describe, require
 from mrgl.model.scorer import Scorer
 from mrgl.response import read_offset
@@ -122,10 +122,12 @@ class Predictor:
 
     def _variance(self, uncertainty: Uncertainty, x: FloatArray) -> FloatArray:
         """Of the linear predictor."""
-        root, variance = uncertainty.root.matrix, np.empty(x.shape[1])
-        for rows in row_chunks(slice(0, x.shape[1]), 2048):
-            total = np.tile(root[0].astype(float), (rows.stop - rows.start, 1))
+        root, variance = uncertainty.root.matrix.astype(float), np.empty(x.shape[1])
+        for rows in row_chunks(slice(0, x.shape[1]), max(256 * TILE // len(root), 256)):
+            combination = np.zeros((rows.stop - rows.start, len(root)), order="F")
+            combination[:, 0] = 1
             for (term, effect), values in zip(self._owned, x, strict=True):
-                total += spread(effect, term, uncertainty, values[rows])
+                combination[:, slice(*term.root_rows or (0,))] += loaded(effect, values[rows])
+            total = combination @ root
             variance[rows] = np.vecdot(total, total)
         return uncertainty.dispersion * variance

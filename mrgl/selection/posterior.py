@@ -39,6 +39,7 @@ class Normal:
 
     def __init__(self, model: LocalModel, variances: FloatArray, dispersion: float, idle: IntArray) -> None:
         """idle: columns with no prior variance whose `information` is wanted too."""
+        self.given_dispersion = dispersion
         active, spread, gram_rows, inverse = _factorise(model, variances, dispersion)
         whitened = (model.target[active] * spread) @ inverse
         standardised, left = inverse @ whitened, np.einsum("ij,ij->i", inverse, inverse)
@@ -57,7 +58,11 @@ class Normal:
         spare = max(model.spare_rows - self.shrinkage.sum(), 1)
         self.dispersion = float(misfit - standardised @ standardised) * model.rows / spare
         """The Pearson statistic over the residual degrees of freedom."""
-        deviance = misfit * model.rows if model.fixed_dispersion else model.spare_rows * np.log(misfit)
+        deviance = (
+            misfit * model.rows
+            if model.fixed_dispersion
+            else model.spare_rows * np.log(misfit) / model.inflation
+        )
         self.log_likelihood = float(np.log(inverse.diagonal()).sum() - deviance / 2)
         """With the coefficients integrated out, up to a constant."""
 

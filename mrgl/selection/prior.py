@@ -24,6 +24,8 @@ SMOOTHNESS = {0.5: 0.3, 1: 0.6, 2: 1, 6: 1.5}
 KNEES = {1: 1, 2: 0.7, 3: 0.6, 4: 0.5, 6: 0.4, 9: 0.3, 13: 0.25, 19: 0.2, 32: 0.2}
 # Under heavy tails a coefficient's own variance is shifted by these powers of two, with these chances.
 HEAVY_SHIFTS = {-5: 0.45, -2: 0.3, 1: 0.19, 4: 0.06}
+# Only a rough shape with an early knee may have them at its local levels.
+SPIKY_KNEE = 6
 LINEAR_SHARE = 0.3
 # Grid point 0 is no variance; point i is 2^(i + LOWEST) times the noise.
 LOWEST, SMALLEST_SIZE, MOST_POINTS = -12, -3, 72
@@ -121,10 +123,10 @@ class Grid:
         """Each term's log Bayes factor, and the posterior as (shapes, sizes, terms)."""
         shape_prior = np.where(curved[:, None], PRIOR_TERMS * SHAPES.prior + shapes, SHAPES.straight)
         # Sizes are equally likely, on a log scale, from the noise of one coefficient to the whole signal.
-        fixed = np.exp(
-            -0.35 * np.maximum(self._log_sizes - signal, 0) - 0.7 * np.maximum(1 - self._log_sizes, 0)
-        )
+        fixed = np.exp(-0.35 * np.maximum(self._log_sizes - signal, 0))
         size_prior = PRIOR_TERMS * fixed / fixed.sum() + sizes[:, : len(fixed)] @ self._blur
+        # A term too small to tell from noise must not count as present, whatever the others suggest.
+        size_prior *= np.exp(-0.7 * np.maximum(1 - self._log_sizes, 0))
         fits = np.asarray(self._picks @ by_band.T).reshape(len(SHAPES.prior), len(fixed), -1)
         fits += np.log(np.maximum(shape_prior / shape_prior.sum(axis=1, keepdims=True), 1e-300)).T[:, None]
         fits += np.log(size_prior / size_prior.sum(axis=1, keepdims=True)).T
@@ -154,11 +156,13 @@ class Shapes:
         for (knee, chance), (alpha, weight), spiky in product(
             KNEES.items(), SMOOTHNESS.items(), (False, True)
         ):
+            if spiky and (alpha > 1 or knee > SPIKY_KNEE):
+                continue
             fall = (2 * alpha + 1) * np.log2(np.maximum(middles / knee, 1))
             shifts.append([0, *np.round(fall[0] - fall).astype(int)])
             # A curve's line may be far smaller or larger than its bends.
             heavy.append((local & spiky) | (np.arange(BANDS) == 0))
-            prior.append(chance * weight)
+            prior.append(chance * weight / (2 if alpha <= 1 and knee <= SPIKY_KNEE else 1))
             smoothness.append(alpha)
         self.shifts, self.heavy, self.smoothness = np.array(shifts), np.array(heavy), np.array(smoothness)
         self.prior = np.r_[LINEAR_SHARE, 0, (1 - LINEAR_SHARE) * np.array(prior) / sum(prior)]

@@ -11,9 +11,9 @@ from mrgl.selection.prior import MOST_POINTS, SHAPES, Belief, Evidence, grid_for
 from mrgl.selection.spectrum import Spectrum
 
 MOST_STEPS, PATIENCE = 40, 4
-DAMPING = 0.7
+DAMPING = 0.85
 # The prior has settled when the degrees of freedom move by less than this share.
-TOLERANCE = 0.03
+TOLERANCE = 0.07
 # A coefficient that would keep less than this share of its estimate is left at zero.
 NEGLIGIBLE = 0.03
 # A doubtful term is shrunk by its chance of being present, but by no more than this.
@@ -28,6 +28,8 @@ MOST_PRIOR_ODDS, HOPELESS, SAFE = 0.7, -2.0, 12.0
 SHARED_ODDS = -5.0
 # What learning a term's prior costs in log likelihood.
 TERM_PRICE = 2.0
+# A term is large when its sum of squares is this many times the dispersion.
+LARGE = 30
 # With fewer rows for each term than this, some columns fit well by luck.
 LUCKY_ROWS = 5
 NO_COLUMNS = np.zeros(0, int)
@@ -58,6 +60,11 @@ class Refit:
         self.depth: IntArray = np.full(terms, -1)
         """Each term's finest candidate level; −1 for a term that the screen has not passed."""
         self.kept: BoolArray = np.zeros(terms, bool)
+        self.degrees_of_freedom = 0.0
+        self.events: float | None = None
+        """For a target of rare events: about how many the training rows hold."""
+        self.crowded = False
+        """Whether a candidate was turned away for lack of room."""
         self._barred: BoolArray = np.zeros(terms, bool)
         self._variances: FloatArray = np.zeros(0)
         self._information: FloatArray = np.zeros(0)
@@ -86,7 +93,7 @@ class Refit:
         for age in range(-first_pruning, MOST_STEPS):
             if not len(contenders.columns):
                 break
-            belief, odds = self._believe(model, contenders)
+            belief, odds = self._believe(model, contenders, age >= 0)
             shared, columns = contenders.terms == spectrum.shared_term, contenders.columns
             wanted = (
                 belief.shrinkage
@@ -127,6 +134,7 @@ class Refit:
         self.posterior = Normal(
             model, self._variances, self.dispersion, hearing[self._variances[hearing] == 0]
         )
+        self.degrees_of_freedom = float(self.posterior.shrinkage.sum())
         np.copyto(self._information, self.posterior.information, where=self.posterior.information > 0)
         if estimate_dispersion and not model.fixed_dispersion:
             self.dispersion = max(self.posterior.dispersion * model.inflation, self._floor)
@@ -158,7 +166,7 @@ class Refit:
         rival = Refit(self._spectrum, self.dispersion, self._null_dispersion)
         rival.depth[shared] = 0
         rival.improve(model)
-        rival.depth = self.depth
+        rival.depth, rival.events = self.depth, self.events
         # The log chance of choosing these terms, among all choices of as many.
         choice = np.log(candidates + 1) + special.betaln(count + 1, candidates - count + 1)
         own = self.posterior.log_likelihood + choice - TERM_PRICE * count
@@ -196,16 +204,29 @@ class Refit:
         # Collinear lines can need coefficients far larger than their sum.
         return grid_for(evidence.signal + 16 * shared.any()).believe(evidence, shapes, sizes, doubt)
 
-    def _believe(self, model: LocalModel, contenders: Contenders) -> tuple[Belief, FloatArray]:
+    def _believe(self, model: LocalModel, contenders: Contenders, careful: bool) -> tuple[Belief, FloatArray]:
         """Update what is known of these terms. Returns the belief, and each term's log odds of presence."""
         terms, belief = contenders.terms, self._weigh(self._evidence(model, contenders), contenders)
         odds = belief.log_factor + self.prior_odds(terms)
+        for at in np.flatnonzero((odds < 0) & careful).tolist():
+            own = contenders.columns[contenders.place == at]
+            odds[at] = max(odds[at], self._joint_log_factor(model, own) + self.prior_odds(terms[[at]])[0])
         # Where a term splits the classes, the weights vanish and the Newton model no longer sees its worth.
         odds[odds < SAFE] += model.excess(terms[odds < SAFE]) * model.rows / (2 * self.dispersion)
         presence = self._presence[terms] = special.expit(odds) * (terms != self._spectrum.shared_term)
         self._shapes[terms] = belief.shapes * (presence * belief.curved)[:, None]
         self._sizes[terms, : belief.sizes.shape[1]] = belief.sizes * presence[:, None]
         return belief, odds
+
+    def _joint_log_factor(self, model: LocalModel, columns: IntArray) -> float:
+        """The exact evidence for a large term, whose columns may hide each other's when weighed singly."""
+        mean = self.posterior.mean[columns]
+        if mean @ mean * model.information * model.rows < LARGE * self.dispersion:
+            return -np.inf
+        without = self._variances.copy()
+        without[columns] = 0
+        rest = Normal(model, without, self.posterior.given_dispersion, NO_COLUMNS)
+        return self.posterior.log_likelihood - rest.log_likelihood - 2 * TERM_PRICE
 
     def _variances_for(self, model: LocalModel, columns: IntArray, shrinkage: FloatArray) -> FloatArray:
         """The prior variances under which these coefficients keep these shares of their estimates."""

@@ -33,10 +33,20 @@ class Refits:
         self._null_deviance = 2 * solver.null_loss[:, 0] / problem.folds.shares
         for fit, eta in enumerate(self._eta):
             self._move(fit, eta)
-        starts = np.ones(len(self._rows)) if problem.unit_dispersion else self._pearson / problem.folds.shares
+        inflations = [self._inflation(fit) for fit in range(len(self._rows))]
+        starts = (
+            np.ones(len(self._rows))
+            if problem.unit_dispersion
+            else self._pearson * inflations / problem.folds.shares
+        )
         self.each = [
             Refit(spectrum, start, null) for start, null in zip(starts, self._null_deviance, strict=True)
         ]
+        if not problem.family.constant_weight:
+            highest = 1 if problem.family.link_name == "logit" else np.inf
+            for refit, weights in zip(self.each, self._weights, strict=True):
+                y = problem.y[weights > 0]
+                refit.events = float(min((y > 0).sum(), (y < highest).sum()))
         self.coefficients: FloatArray = np.zeros((len(self.each), 0))
         self._gram: Gram | None = None
 
@@ -54,9 +64,7 @@ class Refits:
             self.coefficients[fit] = complete(self.each[fit].posterior.mean)
         etas = np.add(spectrum.working.predict(self.coefficients[fits].T).T, self._problem.offset, order="C")
         for fit, eta in zip(fits, etas, strict=True):
-            moving[fit] = self._step(fit, eta)[1] > MISJUDGED * (
-                1 + self.each[fit].posterior.shrinkage.sum() / 20
-            )
+            moving[fit] = self._step(fit, eta)[1] > MISJUDGED * (1 + self.each[fit].degrees_of_freedom / 20)
         return moving
 
     def finish(self) -> tuple[bool, FloatArray]:
@@ -79,13 +87,15 @@ class Refits:
         inflation = model.inflation if refit.kept.any() else 1
         return converged, root * np.sqrt(inflation / model.rows)
 
-    def scan(self, fits: IntArray) -> FloatArray:
-        """Each block's χ² against these fits' residuals, as (blocks, fits)."""
-        rows = len(self._problem.y)
-        norms = self._problem.design.scan(np.ascontiguousarray(self._residuals[fits].T))
-        spare = np.array([1 - self.each[fit].posterior.shrinkage.sum() / self._rows[fit] for fit in fits])
-        dispersions = np.array([self.each[fit].dispersion for fit in fits])
-        return np.asarray(norms**2 * rows / (dispersions * self._information[fits] * np.maximum(spare, 0.1)))
+    def residuals(self, fits: IntArray) -> FloatArray:
+        """As (rows, fits)."""
+        return np.ascontiguousarray(self._residuals[fits].T)
+
+    def squares(self, norms: FloatArray, fits: IntArray) -> FloatArray:
+        """Turn a scan of these fits' residuals, (blocks, fits), into χ² statistics."""
+        spare = 1 - np.array([self.each[fit].degrees_of_freedom for fit in fits]) / self._rows[fits]
+        variances = np.array([self.each[fit].dispersion for fit in fits]) * self._information[fits]
+        return np.asarray(norms**2 * len(self._problem.y) / (variances * np.maximum(spare, 0.1)))
 
     def _local_models(
         self, fits: IntArray
@@ -99,7 +109,7 @@ class Refits:
         centres = np.array([own @ part / own.sum() for own, part in zip(weights, linear, strict=True)])
         linear -= centres[:, None]
         pulls = weights * linear
-        scores = working.scores(np.ascontiguousarray((pulls + self._residuals[fits]).T))
+        scores = working.scores(np.ascontiguousarray((pulls + self._residuals[fits]).T), {})
         totals = self._pearson[fits] + np.vecdot(pulls + 2 * self._residuals[fits], linear) / rows
         if family.constant_weight:
             self._gram = self._gram or Gram(working, problem.weights, problem.folds)

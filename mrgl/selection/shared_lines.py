@@ -1,20 +1,22 @@
 """One more term for the refit: every column's straight line, all under one variance.
 
-Where columns are strongly correlated, as in spectra or gene expression, no few of them carry the signal.
+In spectra, gene expression and the like, no few columns carry the signal.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
-from mrgl.arrays import FloatArray, IntArray
+from mrgl.arrays import BoolArray, FloatArray, IntArray
 from mrgl.solver.design import Design
 from mrgl.terms.stack import SparseStack, Stack, Term
 
 FEWEST_LINES = 8
 # With more rows for each line than this, the data can tell correlated columns apart.
 MOST_ROWS_PER_LINE = 100
-MOST_COMPONENTS = 100
+# Correlated lines are summed up by this many components; independent ones need more.
+COMPONENTS = 100
 
 
 class ComponentStack(Stack):
@@ -47,33 +49,38 @@ class SharedLines:
     """Each term's line, as an index among its columns."""
     loadings: FloatArray
     """(terms, components): turns the components' coefficients into the lines'."""
+    wanted: BoolArray
+    """Which fits should try them."""
 
 
-def shared_lines(design: Design, weights: FloatArray) -> SharedLines | None:
-    """None unless there are many lines, and they correlate clearly more than independent columns would."""
-    found = [
-        (stack, stack.line, design.first_term[at] + np.flatnonzero(penalized), penalized)
+def shared_lines(design: Design, weights: FloatArray, squares: FloatArray) -> SharedLines | None:
+    """Worth trying where many lines correlate clearly with each other or, in some fit, with the target.
+
+    squares: (blocks, fits), each block's χ² against the target.
+    """
+    stacks = [
+        (at, stack, stack.line)
         for at, stack in enumerate(design.stacks)
         if isinstance(stack, SparseStack) and stack.line is not None
-        for penalized in [np.array([term.penalized for term in stack.terms])]
     ]
-    count = sum(len(terms) for _, _, terms, _ in found)
-    if count < max(FEWEST_LINES, design.rows / MOST_ROWS_PER_LINE):
+    terms = np.flatnonzero(np.isin(design.stack_of_term, [at for at, _, _ in stacks]))
+    penalized = design.penalized[design.first_block[terms]]
+    terms = terms[penalized]
+    if len(terms) < max(FEWEST_LINES, design.rows / MOST_ROWS_PER_LINE):
         return None
-    lines = np.hstack([stack.column(line)[:, penalized] for stack, line, _, penalized in found])
-    scale = np.sqrt(weights / design.rows)[:, None]
+    lines = np.hstack([stack.column(line) for _, stack, line in stacks])
+    lines, scale = lines if penalized.all() else lines[:, penalized], np.sqrt(weights / design.rows)[:, None]
     lines *= scale
-    if _principal(lines, 4, passes=3)[0][0] ** 2 < 2 * (1 + np.sqrt(count / design.rows)) ** 2:
+    # Independent columns' largest variance, by the Marchenko–Pastur law, and noise's median χ².
+    correlated = _principal(lines, 4, passes=3)[0][0] ** 2 > 2 * (1 + np.sqrt(len(terms) / design.rows)) ** 2
+    blocks = design.first_block[terms]
+    typical = np.median(squares[blocks] / special.chdtri(design.rank[blocks], 0.5)[:, None], axis=0)
+    wanted = correlated | (typical > 1.3 + 8 / np.sqrt(len(terms)))
+    if not wanted.any():
         return None
-    sizes, directions = _principal(lines, MOST_COMPONENTS, passes=1)
-    loadings = directions / sizes
-    return SharedLines(
-        ComponentStack(lines @ loadings / scale),
-        sizes**2,
-        np.concatenate([terms for _, _, terms, _ in found]),
-        np.concatenate([np.full(len(terms), line) for _, line, terms, _ in found]),
-        loadings,
-    )
+    sizes, directions = _principal(lines, COMPONENTS if correlated else 4 * COMPONENTS, passes=1)
+    loadings, index = directions / sizes, np.array([design.locate(term)[0].line for term in terms])
+    return SharedLines(ComponentStack(lines @ loadings / scale), sizes**2, terms, index, loadings, wanted)
 
 
 def _principal(matrix: FloatArray, count: int, passes: int) -> tuple[FloatArray, FloatArray]:

@@ -16,6 +16,7 @@ from mrgl.terms.tails import tame
 
 # Functions up to this level are mixed into waves. Finer ones stay local, so that a jump needs few of them.
 WAVE_LEVEL = 5
+MOST_CONTRASTED = 24
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,8 @@ class Spectrum:
     """
 
     def __init__(self, design: Design, weights: FloatArray, shared: SharedLines | None) -> None:
-        self._original, self._shared = design, shared
-        stacks = [_with_room(stack) if stack.line is not None else stack for stack in design.stacks[1:]]
+        self._original, self.shared = design, shared
+        stacks = [_blank(stack) for stack in design.stacks[1:]]
         self.design = Design(stacks if shared is None else [*stacks, shared.stack], weights)
         self.shared_term = None if shared is None else len(design.terms)
         self.candidates = design.penalized_terms
@@ -70,8 +71,8 @@ class Spectrum:
             if not own.any():
                 continue
             if term == self.shared_term:
-                assert self._shared is not None
-                parts.append((self._shared.terms, self._shared.lines, self._shared.loadings @ own))
+                assert self.shared is not None
+                parts.append((self.shared.terms, self.shared.lines, self.shared.loadings @ own))
                 continue
             if mixing is not None:
                 waves = min(len(own), mixing.shape[1])
@@ -91,9 +92,9 @@ class Spectrum:
         design, term = self.design, self.working.term[self.working.free :]
         by_term = np.bincount(design.term, design.rank * ~design.penalized)
         by_term += np.bincount(term, shrinkage, len(by_term))
-        if self._shared is not None:
-            shares = self._shared.loadings**2 * self._shared.variances
-            by_term[self._shared.terms] += shares @ shrinkage[term == self.shared_term]
+        if self.shared is not None:
+            shares = self.shared.loadings**2 * self.shared.variances
+            by_term[self.shared.terms] += shares @ shrinkage[term == self.shared_term]
         return np.asarray(by_term, float)
 
     def _prepare(self, terms: IntArray) -> None:
@@ -102,14 +103,20 @@ class Spectrum:
                 self._known[term] = self._coordinates(term)
 
     def _coordinates(self, term: int) -> Coordinates:
-        if self._shared is not None and term == self.shared_term:
-            variances = self._shared.variances
+        if self.shared is not None and term == self.shared_term:
+            variances = self.shared.variances
             return Coordinates(np.zeros(len(variances), int), variances / variances.sum())
         stack, place = self._original.locate(term)
         live, flat = stack.live[place].astype(float), np.zeros(len(stack.levels), int)
+        rotated = self.design.locate(term)[0].transforms[place]
         if stack.diagonal:
             # Raw effects share one variance, so that rare categories shrink more.
-            return Coordinates(flat, live / np.where(live, stack.transforms[place], 1) ** 2)
+            shares = live / np.where(live, stack.transforms[place], 1) ** 2
+            if rotated.ndim == 1:
+                return Coordinates(flat, shares)
+            mixing, variances = _contrasts(stack.band(place, slice(0, stack.rows))[0], shares)
+            rotated[:] = mixing.T * stack.transforms[place]
+            return Coordinates(flat, variances, mixing)
         if stack.terms[place].kind == "group":
             return Coordinates(flat, live / live.sum())
         if stack.line is None:
@@ -117,7 +124,6 @@ class Spectrum:
                 band_of(np.arange(len(live)) + 1 - (stack.terms[place].sources[0].missing > 0)), live
             )
         mixing = _waves(stack, place, stack.line)
-        rotated = self.design.locate(term)[0].transforms[place]
         rotated[: mixing.shape[1]] = mixing.T @ stack.transforms[place, : len(mixing)]
         rotated[mixing.shape[1] :] = stack.transforms[place, len(mixing) :]
         return Coordinates(
@@ -125,10 +131,31 @@ class Spectrum:
         )
 
 
-def _with_room(stack: Stack) -> Stack:
-    """The same raw functions with one more column for each term, to be filled in by `_coordinates`."""
-    terms, columns, slots = stack.transforms.shape
-    return stack.with_transforms(np.zeros((terms, columns + 1, slots)), np.r_[stack.levels[0], stack.levels])
+def _blank(stack: Stack) -> Stack:
+    """The same raw functions, with columns for `_coordinates` to fill in where they will differ."""
+    terms, columns = stack.live.shape
+    if stack.line is not None:
+        levels = np.r_[stack.levels[0], stack.levels]
+        return stack.with_transforms(np.zeros((terms, columns + 1, stack.slots)), levels)
+    if stack.diagonal and columns <= MOST_CONTRASTED:
+        return stack.with_transforms(np.zeros((terms, columns, columns)), stack.levels)
+    return stack
+
+
+def _contrasts(slots: IntArray, shares: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """The principal axes of independent category effects once centred, as columns, and their variances.
+
+    Among a few indicators, the others can stand in for any one, which would hide the evidence for it.
+    """
+    # In order of first appearance, so that equal variances get the same axes whatever the categories' names.
+    first = np.full(len(shares), len(slots))
+    first[slots[::-1]] = np.arange(len(slots))[::-1]
+    order = np.argsort(first)[: np.count_nonzero(shares)]
+    centring = np.eye(len(order)) - np.outer(np.sqrt(shares[order]), np.sqrt(shares[order]))
+    values, axes = np.linalg.eigh(centring * shares[order] @ centring)
+    mixing, variances = np.zeros((len(shares), len(shares))), np.zeros(len(shares))
+    mixing[order, : len(order) - 1], variances[: len(order) - 1] = axes[:, 1:], np.maximum(values[1:], 0)
+    return mixing, variances
 
 
 def _waves(stack: Stack, place: int, line: int) -> FloatArray:

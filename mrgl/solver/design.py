@@ -10,6 +10,9 @@ from mrgl.arrays import FloatArray, IntArray
 from mrgl.terms.categorical import constant_stack
 from mrgl.terms.stack import Stack
 
+# Qᵀr of some stacks, so that one residual is not multiplied twice.
+KnownScores = dict[Stack, FloatArray]
+
 
 def unit_thresholds(dimensions: IntArray, rows: int, penalized_terms: int, epsilon: float) -> FloatArray:
     """λ/σ = (√D + √(2 log(p/ε)))/√n, for a term's dimension D up to and including the block."""
@@ -73,11 +76,11 @@ class Design:
             unit_thresholds(self.dimension, self.rows, self.penalized_terms, epsilon) * self.penalized
         )
 
-    def scan(self, residuals: FloatArray) -> FloatArray:
-        """‖Qᵀr‖/n of every block, as (blocks, problems). residuals: (rows, problems)."""
+    def scan(self, residuals: FloatArray, known: KnownScores | None = None) -> FloatArray:
+        """‖Qᵀr‖/n of every block, as (blocks, problems). residuals: (rows, problems). Uses up `known`."""
         squares = []
         for stack in self.stacks:
-            scores = stack.scores(residuals)
+            scores = known.pop(stack) if known and stack in known else stack.scores(residuals)
             membership = (stack.levels[stack.block_starts, None] == stack.levels).astype(float)
             squares.append((membership @ np.square(scores, out=scores)).reshape(-1, residuals.shape[1]))
         return np.asarray(np.sqrt(np.concatenate(squares)) / self.rows)

@@ -28,7 +28,7 @@ class Gram:
         self.working, self.weights, self._folds = working, weights, folds
         free = working.free
         products = self._products(0)
-        scale = 1 / np.sqrt(np.maximum(np.einsum("fii->fi", products[:, :free, :free]), 1e-200))
+        scale = 1 / np.sqrt(np.maximum(products[0].diagonal()[None, :free], 1e-200))
         variances, directions = np.linalg.eigh(products[:, :free, :free] * scale[:, None] * scale[:, :, None])
         kept = variances > ALIASED * variances[:, -1:]
         self.free_rank: IntArray = kept.sum(axis=1)
@@ -37,6 +37,7 @@ class Gram:
         )
         self.coupling: FloatArray = self.whitening @ products[:, :free, free:]
         self.matrix: FloatArray = self._eliminated(products[:, free:, free:], self.coupling)
+        self._room = self.matrix
 
     def grow(self) -> None:
         """Catch up with the working set."""
@@ -48,7 +49,14 @@ class Gram:
         coupling = self.whitening @ products[:, :free]
         self.coupling = np.concatenate([self.coupling, coupling], axis=2)
         added = self._eliminated(products[:, free:], coupling)
-        self.matrix = np.block([[self.matrix, added[:, :known]], [added.mT]]) if known else added
+        if not known:
+            self.matrix = self._room = added
+            return
+        if size > self._room.shape[1]:
+            self._room = np.empty((len(added), size + size // 3, size + size // 3))
+            self._room[:, :known, :known] = self.matrix
+        self.matrix = self._room[:, :size, :size]
+        self.matrix[:, :, known:], self.matrix[:, known:, :known] = added, added[:, :known].mT
 
     def only(self, fit: int) -> "Gram":
         """A view of one fit."""
@@ -70,7 +78,7 @@ class Gram:
     def _eliminated(self, products: FloatArray, coupling: FloatArray) -> FloatArray:
         """Subtract CᵀC in place, a fit at a time to bound the temporaries."""
         for own, left, right in zip(products, self.coupling, coupling, strict=True):
-            own -= left.T @ right  # noqa: PLW2901
+            own -= left.T * right if len(right) == 1 else left.T @ right  # noqa: PLW2901
         return products
 
     def _products(self, start: int) -> FloatArray:
@@ -83,12 +91,17 @@ class Gram:
                 "`max_level` or, with method theory, raise `sigma` or `a0`."
             )
         multiply = _by_intervals if _intervals_are_cheaper(working, start, trains.shape[1]) else _by_columns
-        products = np.zeros((len(trains), len(working), len(working) - start))
+        shape = (len(working), len(working) - start)
+        weights, products = self.weights / working.design.rows, np.empty((len(trains), *shape))
+        # A fit is the first fit's sum less its own held-out segments, so those are gathered in its place.
+        started = np.zeros(len(trains), bool)
         for segment, used in zip(self._folds.segments, trains.T, strict=True):
-            if used.any():
-                part = multiply(working, self.weights, segment, start) / working.design.rows
-                for fit in np.flatnonzero(used):
-                    products[fit] += part
+            if used[0]:
+                part = multiply(working, weights, segment, start)
+                for fit in [0, *np.flatnonzero(~used)]:
+                    np.add(products[fit] if started[fit] else 0, part, out=products[fit])
+                    started[fit] = True
+        np.subtract(products[0], products[1:], out=products[1:])
         return products
 
 

@@ -1,13 +1,13 @@
 """The fixed part of a fit: the design, the response and the folds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from mrgl.arrays import FloatArray
 from mrgl.families import Family
 from mrgl.folds import Folds
-from mrgl.solver.design import Design
+from mrgl.solver.design import Design, KnownScores
 from mrgl.solver.working_set import WorkingSet
 from mrgl.terms.stack import TILE, row_chunks
 
@@ -24,6 +24,7 @@ class Misfit:
     """The same on the held-out rows."""
     noise: FloatArray
     """The root mean weighted square of the scores on the training rows: σ̂."""
+    known: KnownScores = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

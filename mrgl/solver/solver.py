@@ -53,6 +53,8 @@ class Solver:
         self.null_loss = np.maximum(self._misfit.loss, 1e-300)
         self.null_noise = self._misfit.noise[:, 0]
         self.gram = self._gram_at(self.coefficients[0, :, 0])
+        self.norms = np.zeros((len(self.thresholds), fits))
+        """(blocks, fits): the scan of the last solution's residuals."""
         self.entry = np.zeros((len(self.thresholds), fits))
         """(blocks, fits): the scale below which a block would enter, judging by the last solution."""
         self.null = self.solve(np.full((fits, 1), np.inf), 1e-13)
@@ -88,10 +90,12 @@ class Solver:
         while True:
             self._admit(urgency)
             solutions = self._solve_working_set(scales, tolerance)
-            norms = self.problem.design.scan(self._misfit.residuals).reshape(-1, fits, problems)
+            norms = self.problem.design.scan(self._misfit.residuals, self._misfit.known).reshape(
+                -1, fits, problems
+            )
             entry = norms / np.where(self.thresholds > 0, self.thresholds, np.inf)[:, None, None]
             entry /= np.sqrt(self.problem.folds.shares)[:, None]
-            self.entry = entry[:, :, -1]
+            self.norms, self.entry = norms[:, :, -1], entry[:, :, -1]
             urgency = (entry / scales).max(axis=(1, 2))
             if not (urgency[~self.working.holds] > 1).any():
                 break
@@ -192,7 +196,7 @@ class Solver:
         self._scores = self._working_scores(self._misfit)
 
     def _working_scores(self, misfit: Misfit) -> FloatArray:
-        scores = self.working.scores(misfit.residuals)
+        scores = self.working.scores(misfit.residuals, misfit.known)
         return scores.reshape(len(scores), len(self.problem.folds), -1).transpose(1, 0, 2)
 
     def _gram_at(self, coefficients: FloatArray) -> Gram:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from mrgl.arrays import FloatArray, IntArray
-from mrgl.solver.design import Design
+from mrgl.solver.design import Design, KnownScores
 from mrgl.terms.stack import Stack, row_chunks
 
 # The columns are kept dense while they hold no more numbers than this.
@@ -82,13 +82,15 @@ class WorkingSet:
         assert total is not None, "the intercept is always there"
         return total
 
-    def scores(self, residuals: FloatArray) -> FloatArray:
-        """Qᵀr/n as (columns, problems). residuals: (rows, problems)."""
+    def scores(self, residuals: FloatArray, known: KnownScores) -> FloatArray:
+        """Qᵀr/n as (columns, problems). residuals: (rows, problems). Adds to `known`."""
         if self._dense is not None:
             return self._dense[: len(self)] @ residuals / self.design.rows
         scores = np.empty((len(self), residuals.shape[1]))
         for stack, columns, position in self._by_stack():
-            scores[columns] = stack.scores(residuals)[position]
+            if stack not in known:
+                known[stack] = stack.scores(residuals)
+            scores[columns] = known[stack][position]
         return scores / self.design.rows
 
     def _by_stack(self) -> Iterator[tuple[Stack, IntArray, tuple[IntArray, IntArray]]]:

@@ -3,7 +3,7 @@
 Each basis ends with one slot for a missing cell, and its slots can form the constant.
 """
 
-from itertools import pairwise
+import operator
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -32,8 +32,8 @@ class Knotted(Result):
     @model_validator(mode="after")
     def _knots_ascend(self) -> Self:
         # The last cell of a step function may be a single value.
-        ends = self.knots[:-1] if isinstance(self, StepBasis) else self.knots
-        if self.knots[-2] > self.knots[-1] or any(left >= right for left, right in pairwise(ends)):
+        ends = self.knots[:-1] if type(self) is StepBasis else self.knots
+        if self.knots[-2] > self.knots[-1] or not all(map(operator.lt, ends, ends[1:])):
             raise ValueError("knots must ascend")
         return self
 
@@ -85,7 +85,7 @@ class FourierBasis(Result):
     name: Literal["fourier"] = "fourier"
     low: Number
     high: Number
-    period: Annotated[float, Field(gt=0)] | None = None
+    period: Annotated[float, Field(ge=1 / LARGEST_VALUE, le=LARGEST_VALUE)] | None = None
     waves: Annotated[int, Field(ge=1, le=4096)]
 
     @model_validator(mode="after")

@@ -31,7 +31,7 @@ class Locator:
 
 def pad(knots: FloatArray) -> FloatArray:
     """Repeat each end twice more, so that interval i finds its six surrounding knots at i … i + 5."""
-    return knots[..., np.clip(np.arange(-2, knots.shape[-1] + 2), 0, knots.shape[-1] - 1)]
+    return np.concatenate([knots[..., [0, 0]], knots, knots[..., [-1, -1]]], axis=-1)
 
 
 def blossom(
@@ -42,7 +42,8 @@ def blossom(
     With x = y = z these are their values. With three neighbouring knots of a finer spline they are their
     coefficients in that spline's basis. `interval` indexes the flattened `padded`.
     """
-    knot = [padded.ravel()[shift:].take(interval, mode="clip") for shift in range(6)]
+    flat = padded.ravel()
+    knot = [flat[shift:].take(interval, mode="clip") for shift in range(6)]
     rise = (x - knot[2]) / (knot[3] - knot[2])
     left = (1 - rise) * (knot[3] - y) / (knot[3] - knot[1])
     right = rise * (y - knot[2]) / (knot[4] - knot[2])
@@ -58,6 +59,13 @@ def nested_knots(intervals: int) -> list[IntArray]:
     """For level 0, 1, …: the positions, among the finest knots, of all knots up to that level."""
     last = np.array([intervals])
     return [np.unique(spread_ranks(last, 2**level)) for level in range((intervals - 1).bit_length() + 1)]
+
+
+@cache
+def new_knots(intervals: int, level: int) -> IntArray:
+    """Which of a level's knots the level before lacks."""
+    nested = nested_knots(intervals)
+    return np.flatnonzero(~np.isin(nested[level], nested[level - 1]))
 
 
 def natural_hierarchy(knots: FloatArray) -> tuple[FloatArray, IntArray]:
@@ -77,18 +85,20 @@ def natural_hierarchy(knots: FloatArray) -> tuple[FloatArray, IntArray]:
     for level, positions in enumerate(nested[1:], start=1):
         coarse, count = pad(knots[:, positions]), len(positions) - 1
         interval = np.clip(np.searchsorted(positions, coefficient - 1, side="right") - 1, 0, count - 1)
-        values = blossom(coarse, interval + np.arange(terms)[:, None] * coarse.shape[1], *around)
+        values = np.array(blossom(coarse, interval + np.arange(terms)[:, None] * coarse.shape[1], *around))
         # B-spline i + 1 belongs to knot i. Those of old knots go to a spare last row.
-        new = np.flatnonzero(~np.isin(positions, nested[level - 1]))
+        new = new_knots(intervals, level)
         row = np.full(count + 3, intervals)
         row[new + 1] = len(levels) + np.arange(len(new))
-        for shift, value in enumerate(values):
-            functions[:, row[interval + shift], coefficient] = value
+        functions[:, row[interval + np.arange(4)[:, None]], coefficient] = values.transpose(1, 0, 2)
         # A zero second derivative at each end ties the second B-spline to the third.
         for end, inner, further, spline, tied in ((2, 3, 4, 1, 2), (-3, -4, -5, count + 1, count)):
-            near, far = coarse[:, inner] - coarse[:, end], coarse[:, further] - coarse[:, end]
-            own = sum(value * (interval + shift == spline) for shift, value in enumerate(values))
-            functions[:, row[tied]] += (near / (near + far))[:, None] * own
+            if row[tied] < intervals:
+                near, far = coarse[:, inner] - coarse[:, end], coarse[:, further] - coarse[:, end]
+                own = np.flatnonzero((interval <= spline) & (spline < interval + 4))
+                functions[:, row[tied], own] += (near / (near + far))[:, None] * values[
+                    spline - interval[own], :, own
+                ].T
         levels += [level] * len(new)
     return functions[:, :-1], np.array(levels)
 
@@ -98,7 +108,7 @@ def step_hierarchy(cells: int) -> tuple[FloatArray, IntArray]:
     nested, functions, levels = nested_knots(cells), [], []
     cell = np.arange(cells)
     for level, positions in enumerate(nested[1:], start=1):
-        for at in np.flatnonzero(~np.isin(positions, nested[level - 1])):
+        for at in new_knots(cells, level):
             functions.append((positions[at] <= cell) & (cell < positions[at + 1]))
             levels.append(level)
     return np.array(functions, float).reshape(1, cells - 1, cells), np.array(levels, int)

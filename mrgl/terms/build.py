@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from mrgl.arrays import FloatArray, IntArray
-from mrgl.inspection import Inspector, refuse_infinite
+from mrgl.inspection import IDENTIFYING, Inspector, refuse_infinite
 from mrgl.plan import Recipe
 from mrgl.table import Column, Table
 from mrgl.terms.bases import Basis, FourierBasis, SplineBasis, StepBasis
-from mrgl.terms.categorical import categorical_stack, category_source
+from mrgl.terms.categorical import categorical_stack, category_limit, category_source
 from mrgl.terms.dense import DenseStack
 from mrgl.terms.piecewise import piecewise_stack
 from mrgl.terms.profile import Profile, crowded, merge_crowded, profile, spread_ranks
@@ -36,6 +36,16 @@ class Builder:
         self._labels: dict[int, list[tuple[Term, IntArray]]] = {}
 
     def build(self, recipes: list[Recipe], report: Callable[[float], None]) -> list[Stack]:
+        columns = [column for recipe in recipes for column in recipe.members or [recipe]]
+        sizes = [
+            len(self._table.load(column.name).as_text().categories)
+            for column in columns
+            if column.kind == "categorical"
+        ]
+        # Identifiers are left out, so they take no share.
+        self._category_limit = category_limit(
+            [size for size in sizes if size < IDENTIFYING * self._table.rows]
+        )
         numeric = defaultdict(list)
         for recipe in recipes:
             if recipe.members:
@@ -111,7 +121,9 @@ class Builder:
         column: Column = self._table.load(recipe.name)
         if column.type != "text":
             refuse_infinite(recipe.name, column.values[self._rows], self._rows)
-        source, slots = category_source(recipe.name, column.type, column.take(self._rows).as_text())
+        source, slots = category_source(
+            recipe.name, column.type, column.take(self._rows).as_text(), self._category_limit
+        )
         return [(source, slots)] if self._inspector.keeps_labels(recipe, source) else []
 
     def _describe(self, batch: list[Recipe]) -> list[tuple[Recipe, Source, FloatArray, FloatArray]]:
@@ -157,10 +169,11 @@ def _place_knots(recipe: Recipe, found: Profile) -> dict[int, FloatArray]:
 
 
 def _basis(recipe: Recipe, knots: FloatArray) -> Basis:
+    listed = knots.tolist()
     # One value and missing cells: a single step leaves just the effect of missingness.
-    if recipe.basis == "haar" or knots[0] == knots[-1]:
-        return StepBasis.model_construct(name="haar", knots=knots.tolist())
+    if recipe.basis == "haar" or listed[0] == listed[-1]:
+        return StepBasis(knots=listed)
     if recipe.basis == "spline":
-        return SplineBasis.model_construct(name="spline", knots=knots.tolist())
+        return SplineBasis(knots=listed)
     waves = 2**recipe.max_level if recipe.period is None else max(2, 2**recipe.max_level)
     return FourierBasis(low=knots[0], high=knots[-1], period=recipe.period, waves=waves)

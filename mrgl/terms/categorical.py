@@ -7,18 +7,27 @@ from mrgl.table import Column, ColumnType
 from mrgl.terms.bases import CategoryBasis
 from mrgl.terms.stack import Source, SparseStack, Term
 
-# Rarer categories than these share one effect, which bounds the Gram matrix.
-MOST_CATEGORIES = 2000
+# Rarer categories than these share one effect, which bounds the Gram matrix: in one column, and in all.
+MOST_CATEGORIES, MOST_IN_ALL, ALWAYS_ALLOWED = 2000, 3500, 100
 
 
-def category_source(name: str, type: ColumnType, column: Column) -> tuple[Source, IntArray]:
+def category_limit(sizes: list[int]) -> int:
+    """How many categories a column may keep, given how many each has."""
+    wide = np.array([size for size in sizes if size > ALWAYS_ALLOWED], int)
+    limits = np.arange(ALWAYS_ALLOWED, MOST_CATEGORIES + 1, 50)
+    return int(
+        limits[np.minimum(wide, limits[:, None]).sum(axis=1) <= MOST_IN_ALL].max(initial=ALWAYS_ALLOWED)
+    )
+
+
+def category_source(name: str, type: ColumnType, column: Column, limit: int) -> tuple[Source, IntArray]:
     """Describe a text column, and give each row's slot."""
     counts = np.bincount(column.values + 1, minlength=len(column.categories) + 1)[1:]
     present = np.array(sorted(np.flatnonzero(counts).tolist(), key=column.categories.__getitem__), int)
     if type != "text":
         present.sort()
     # Cutting by count, not by position, treats equally common categories alike whatever their names.
-    cut = np.sort(counts)[-MOST_CATEGORIES - 1] if len(present) > MOST_CATEGORIES else 0
+    cut = np.sort(counts)[-limit - 1] if len(present) > limit else 0
     own, pooled = present[counts[present] > cut], present[counts[present] <= cut]
     basis = CategoryBasis(
         categories=[column.categories[code] for code in own],

@@ -62,7 +62,7 @@ def _evaluate(
     terms, rows = len(x), len(weights)
     locate, padded = Locator(knots[:, :-1]), pad(knots)
     term = np.arange(terms)[:, None]
-    slots, values = np.empty((rows, terms, width), np.int32), np.ones((rows, terms, width))
+    slots, values = np.empty((rows, terms, width), np.int32), np.empty((rows, terms, width))
     products = np.zeros((terms * slot_count * width, width))
     for chunk in row_chunks(slice(0, rows), max(TILE // terms, 512)):
         tile = np.clip(np.array([column[chunk] for column in x]), knots[:, :1], knots[:, -1:])
@@ -72,6 +72,8 @@ def _evaluate(
                 blossom(padded, interval + term * padded.shape[1], tile, tile, tile)
             ):
                 values[chunk, :, shift] = value.T
+        else:
+            values[chunk] = 1
         if missing.any():
             interval[missing] = slot_count - width
             values[chunk][missing.T] = np.eye(width)[-1]

@@ -78,7 +78,7 @@ class Stack(ABC):
     def with_transforms(self, transforms: FloatArray, levels: IntArray) -> Self:
         """Other columns on the same raw functions, in blocks of the same levels and ranks."""
         other = copy(self)
-        other.transforms, other.levels = transforms, levels
+        other.transforms, other.levels, other.diagonal = transforms, levels, False
         other.block_starts = np.flatnonzero(np.diff(levels, prepend=-1))
         return other
 

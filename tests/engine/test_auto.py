@@ -56,17 +56,17 @@ def test_unpenalised_linear_terms_match_a_glm(family):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_every_family_finds_the_terms_and_covers_the_mean(family):
-    covered, false = [], 0
+    covered, false = [], []
     for seed in range(10):
         table, _ = simulate(family, 1500, seed)
         model = mrgl.fit(table, {"target": "y", "family": family, "cv": {"folds": 2}})
         assert {"line", "wave", "kind"} <= set(model.summary.selected)
-        false += len(model.summary.selected) - 3
+        false.append(len(model.summary.selected) > 3)
         new, mean = simulate(family, 1000, seed + 100)
         result = model.predict(new, interval="confidence")
         covered.append(np.mean((result.lower <= mean) & (mean <= result.upper)))
     assert 0.88 < np.mean(covered) < 0.999
-    assert false <= 4
+    assert sum(false) <= 3
 
 
 @pytest.mark.parametrize(("family", "most"), [("gaussian", 0.93), ("gamma", 0.93), ("poisson", 0.98)])
@@ -116,6 +116,27 @@ def test_the_summary_describes_each_term():
     assert np.median(np.subtract(curve.upper, curve.lower)) < 0.15
 
 
+@pytest.mark.parametrize("family", ["gaussian", "gamma"])
+@pytest.mark.parametrize("categories", [2, 3, 8, 40])
+def test_a_strong_categorical_effect_is_kept_and_not_shrunk(family, categories):
+    for seed in range(5):
+        random = np.random.default_rng(seed)
+        code, x = np.arange(600) % categories, random.random(600)
+        eta = 3 * x + 1.2 * (code == 1)
+        y = (
+            eta + 0.2 * random.normal(size=600)
+            if family == "gaussian"
+            else random.gamma(25, np.exp(eta) / 25)
+        )
+        table = {"x": x, "code": code.astype(str), "y": y}
+        effect = (
+            mrgl.fit(table, {"target": "y", "family": family})
+            .predict(table, contributions=True)
+            .contributions["code"]
+        )
+        assert effect[1] - effect[code != 1].mean() == pytest.approx(1.2, abs=0.15)
+
+
 def test_a_skewed_column_can_be_linear_or_logarithmic():
     random = np.random.default_rng(2)
     first, second = np.exp(1.3 * random.normal(size=(2, 2000)))
@@ -135,8 +156,29 @@ def test_correlated_columns_that_all_carry_a_little_share_one_variance():
     }
     model = mrgl.fit({name: values[:100] for name, values in table.items()}, {"target": "y"})
     assert len(model.summary.selected) == 150
-    assert any("strongly correlated" in note for note in model.summary.notes)
+    assert any("No few columns" in note for note in model.summary.notes)
     assert model.evaluate({name: values[100:] for name, values in table.items()}).metrics.r2 > 0.7
+
+
+def test_many_small_effects_of_independent_columns_beat_least_squares():
+    random = np.random.default_rng(6)
+    x, slopes = random.normal(size=(1400, 150)), 0.12 * random.normal(size=150)
+    y = x @ slopes + random.normal(size=1400)
+    model = mrgl.fit({f"x{at}": x[:400, at] for at in range(150)} | {"y": y[:400]}, {"target": "y"})
+    ours = model.predict({f"x{at}": x[400:, at] for at in range(150)}).predictions
+    plain = x[400:] @ np.linalg.lstsq(x[:400], y[:400])[0]
+    assert np.std(ours - x[400:] @ slopes) < np.std(plain - x[400:] @ slopes)
+
+
+def test_a_few_effects_among_correlated_columns_stay_sparse():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(200, 500)) + random.normal(size=(200, 1))
+    y = x[:, :12] @ random.choice([-0.7, 0.7], 12) + random.normal(size=200)
+    selected = mrgl.fit(
+        {f"x{at}": x[:, at] for at in range(500)} | {"y": y}, {"target": "y"}
+    ).summary.selected
+    assert {f"x{at}" for at in range(12)} <= set(selected)
+    assert len(selected) <= 14
 
 
 def test_exposure_and_offset_apply_when_predicting():

@@ -250,7 +250,7 @@ def test_a_gamma_target_with_a_heavy_tail_converges(seed):
     random = np.random.default_rng(seed)
     table = {f"x{at}": random.random(1000) for at in range(30)}
     table["y"] = np.exp(np.sin(6 * table["x0"]) + 1.5 * random.normal(size=1000))
-    assert len(fit(table, family="gamma").summary.selected) <= 2
+    assert "x0" in fit(table, family="gamma").summary.selected
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -1,0 +1,7 @@
+"""The same path for a binary target."""
+
+from benchmarks.path import SHAPES, compare
+
+
+def main():
+    compare(SHAPES, family="binomial")
