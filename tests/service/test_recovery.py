@@ -5,6 +5,7 @@ import os
 import random
 import socket
 import subprocess
+import sys
 import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
@@ -39,6 +40,11 @@ def fragile(tmp_path_factory, redis):
 
 def starts(service, model):
     return sum(line["event"] == "fit started" and line["model_id"] == model for line in service.log())
+
+
+def worker_check(redis):
+    command = [Path(sys.executable).with_name("mrgl"), "worker", "--check"]
+    return subprocess.run(command, env=os.environ | {"MRGL_REDIS_URL": redis.url}, check=False).returncode
 
 
 def job_of(service, model, attempt=1):
@@ -131,11 +137,13 @@ def test_with_redis_down_a_running_fit_ends_models_predict_and_new_fits_wait(fra
         assert fragile.http.post(f"/v1/models/{unwanted}/cancel").json()["status"] == "cancelled"
         assert "Redis" in refusal(fragile.http.get("/health/ready"), 503, "not_ready")
         assert "mrgl_redis_up 0.0" in fragile.http.get("/metrics").text
+        assert worker_check(redis) == 1
     finally:
         redis.start()
     assert fragile.ended(waiting)["status"] == "succeeded"
     assert starts(fragile, running) == 1
     until(lambda: fragile.http.get("/health/ready").json()["status"] == "ready")
+    until(lambda: worker_check(redis) == 0)
 
 
 def test_a_cancel_or_delete_that_races_the_fits_end_has_one_clear_result(fragile):
