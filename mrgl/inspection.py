@@ -82,9 +82,8 @@ class Inspector:
             name, low, high = batch[at].name, found.low[at], found.high[at]
             far = self._rows[(x[at] < low) | (x[at] > high)]
             message = (
-                f"{name!r} lies far outside {low:g} to {high:g} in {counted(len(far), 'row')}, "
-                "and is held at "
-                "that range. If such a value stands for no value, upload with `missing` set to it."
+                f"{name!r} lies far outside {low:g} to {high:g} in {counted(len(far), 'row')}, and is held "
+                "at that range. If such a value stands for no value, upload with `missing` set to it."
             )
             self.warn(about_rows("far_outlier", name, far, message))
         self._warn_of_codes([recipe.name for recipe in batch], x, found)
@@ -103,8 +102,8 @@ class Inspector:
         else:
             if pooled:
                 message = (
-                    f"The {pooled:,} rarest of the {distinct:,} categories of {recipe.name!r} "
-                    "share one effect."
+                    f"The {pooled:,} rarest of the {distinct:,} categories of {recipe.name!r} share one "
+                    "effect."
                 )
                 self.warn(Notice(code="pooled_categories", column=recipe.name, count=pooled, message=message))
             return True
@@ -119,9 +118,8 @@ class Inspector:
         elif len(y) >= 20 and squares.max() > squares.sum() / 2:
             at = np.argmax(squares, keepdims=True)
             message = (
-                f"Row {self._rows[at[0]] + 1} holds most of the variance of {name!r}, with "
-                f"{y[at[0]]:g}. Correct or "
-                "remove it; if the value stands for no value, upload with `missing` set to it."
+                f"Row {self._rows[at[0]] + 1} holds most of the variance of {name!r}, with {y[at[0]]:g}. "
+                "Correct or remove it; if the value stands for no value, upload with `missing` set to it."
             )
             self.warn(about_rows("dominant_row", name, self._rows[at], message))
         self._warn_of_codes([name], y[None], found)
@@ -141,9 +139,8 @@ class Inspector:
             for at, code in zip(columns[suspect], value[suspect], strict=True):
                 rows = self._rows[x[at] == code]
                 message = (
-                    f"{names[at]!r} is {code:g} in {counted(len(rows), 'row')}, far from its other "
-                    "values. If that "
-                    f"stands for no value, upload with `missing={code:g}`."
+                    f"{names[at]!r} is {code:g} in {counted(len(rows), 'row')}, far from its other values. "
+                    f"If that stands for no value, upload with `missing={code:g}`."
                 )
                 if len(rows) >= 5:
                     self.warn(about_rows("repeated_extreme", names[at], rows, message))

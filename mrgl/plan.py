@@ -64,9 +64,8 @@ def check(table: Table, spec: SpecType) -> Plan[SpecType]:
     response = read_response(table, spec, classes)
     if len(response.rows) < FEWEST_ROWS:
         raise InvalidData(
-            f"Only {counted(len(response.rows), 'row')} with a target and a positive weight: a fit "
-            "needs at least "
-            f"{FEWEST_ROWS} to tell signal from noise. Send more rows."
+            f"Only {counted(len(response.rows), 'row')} with a target and a positive weight: a fit needs at "
+            f"least {FEWEST_ROWS} to tell signal from noise. Send more rows."
         )
     if spec.family == "binomial" and not 0 < response.y.mean() < 1:
         raise InvalidData(
@@ -150,8 +149,8 @@ def _column_recipe(table: Table, spec: Spec, name: str, named: bool, rows: int, 
         raise InvalidSpec(f"{name!r} has max_level {max_level}, below its min_level {min_level}.")
     if 2**max_level >= rows:
         raise InvalidSpec(
-            f"Level {max_level} of {name!r} needs more than {2**max_level} rows, and there are {rows}. "
-            f"Set the levels to {(rows - 1).bit_length() - 1} or less."
+            f"Level {max_level} of {name!r} needs more than {2**max_level} rows, and there are {rows}. Set "
+            f"the levels to {(rows - 1).bit_length() - 1} or less."
         )
     basis = options.basis or ("fourier" if options.period else spec.basis)
     max_level = max(max_level, 1 if basis == "haar" else 0)

@@ -60,9 +60,9 @@ def choose_family(table: Table, spec: Spec) -> tuple[dict[str, Any], list[str]]:
         return choices, []
     if len(labels) != 2:
         raise InvalidData(
-            f"The target {spec.target!r} must have numbers or exactly two classes, but holds {listed(labels)}"
-            f"{', …' if target.type == 'number' and len(labels) > 2 else ''}. Recode it, or choose "
-            "another column."
+            f"The target {spec.target!r} must have numbers or exactly two classes, but holds "
+            f"{listed(labels)}{', …' if target.type == 'number' and len(labels) > 2 else ''}. Recode it, or "
+            "choose another column."
         )
     if spec.positive_class is None:
         shares = target.type == "number" and all(0 <= float(label) <= 1 for label in labels)

@@ -23,7 +23,7 @@ smallest = 0.75 * {"gaussian": 1, "binomial": 0.45, "poisson": 1}[family]
 
 start = time.perf_counter()
 table = mrgl.as_table(as_columns(x, y))
-plan = mrgl.check(table, mrgl.Spec(target="y", family=family, max_level=level))
+plan = mrgl.check(table, mrgl.Spec(target="y", family=family, method="theory", max_level=level))
 problem, _ = pose(table, plan, lambda _: None)
 solver = Solver(problem if folded else replace(problem, folds=Folds.none(len(y))), plan.spec.epsilon)
 scales = np.geomspace(largest_scale(solver), smallest, 50)

@@ -19,9 +19,8 @@ from mrgl.terms.dense import DenseStack
 
 QUANTILES = {"min": 0, "5%": 0.05, "25%": 0.25, "50%": 0.5, "75%": 0.75, "95%": 0.95, "max": 1}
 SELECTION_NOTE = (
-    "Selection serves prediction and controls no error rate: a selected term may stand in for a "
-    "correlated one "
-    "(see `stand_ins`), and an absent term may still have a small effect."
+    "Selection serves prediction and controls no error rate: a selected term may stand in for a correlated "
+    "one (see `stand_ins`), and an absent term may still have a small effect."
 )
 
 
@@ -153,8 +152,8 @@ def _fit_notices(
     if plan.classes:
         if (training.auc or 0) > 0.9995:
             message = (
-                "The terms split the classes all but perfectly, so the size of the effects is set by "
-                "the penalty."
+                "The terms split the classes all but perfectly, so the size of the effects is set by the "
+                "penalty."
             )
             found.append(Notice(code="separation", column=target, message=message))
         positives = int(plan.response.y.sum())
@@ -168,8 +167,8 @@ def _notes(estimate: Estimate, tested: Metrics | None) -> list[str]:
     notes = [SELECTION_NOTE, *estimate.notes]
     if estimate.posterior is None:
         notes.append(
-            "Degrees of freedom, smoothness and intervals come from the refit of method auto, so "
-            "are null here."
+            "Degrees of freedom, smoothness and intervals come from the refit of method auto, so are null "
+            "here."
         )
     else:
         notes.append("Bands and intervals are conditional on the selected terms.")

@@ -95,14 +95,7 @@ class Refit:
                 break
             belief, odds = self._believe(model, contenders, age >= 0)
             shared, columns = contenders.terms == spectrum.shared_term, contenders.columns
-            wanted = (
-                belief.shrinkage
-                * np.maximum(special.expit(odds), np.where(shared, 1, LEAST_PRESENCE))[contenders.place]
-            )
-            if age >= 0:
-                linear = belief.shapes @ SHAPES.straight > 0.5
-                wanted[linear[contenders.place] & (spectrum.band[columns] > 0)] = 0
-            wanted[wanted < NEGLIGIBLE] = 0
+            wanted = self._shrinkage_wanted(contenders, belief, odds, age >= 0)
             change = abs(wanted - self.posterior.shrinkage[columns]).sum() / (wanted.sum() + 5)
             settled = age >= 0 and (change < TOLERANCE or age >= patience)
             old, new = self._variances[columns], self._variances_for(model, columns, wanted)
@@ -217,6 +210,20 @@ class Refit:
         self._shapes[terms] = belief.shapes * (presence * belief.curved)[:, None]
         self._sizes[terms, : belief.sizes.shape[1]] = belief.sizes * presence[:, None]
         return belief, odds
+
+    def _shrinkage_wanted(
+        self, contenders: Contenders, belief: Belief, odds: FloatArray, decide: bool
+    ) -> FloatArray:
+        """The share of its estimate that each coefficient should keep.
+
+        With `decide`, a likely line loses its bends.
+        """
+        least = np.where(contenders.terms == self._spectrum.shared_term, 1, LEAST_PRESENCE)
+        wanted = belief.shrinkage * np.maximum(special.expit(odds), least)[contenders.place]
+        if decide:
+            linear = belief.shapes @ SHAPES.straight > 0.5
+            wanted[linear[contenders.place] & (self._spectrum.band[contenders.columns] > 0)] = 0
+        return np.where(wanted < NEGLIGIBLE, 0, wanted)
 
     def _joint_log_factor(self, model: LocalModel, columns: IntArray) -> float:
         """The exact evidence for a large term, whose columns may hide each other's when weighed singly."""

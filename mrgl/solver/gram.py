@@ -86,9 +86,8 @@ class Gram:
         working, trains = self.working, self._folds.trains
         if len(working) > MOST_COLUMNS:
             raise InvalidSpec(
-                f"The fit needs more than {MOST_COLUMNS:,} coefficients at once. Use fewer "
-                "columns or a lower "
-                "`max_level` or, with method theory, raise `sigma` or `a0`."
+                f"The fit needs more than {MOST_COLUMNS:,} coefficients at once. Use fewer columns or a "
+                "lower `max_level` or, with method theory, raise `sigma` or `a0`."
             )
         multiply = _by_intervals if _intervals_are_cheaper(working, start, trains.shape[1]) else _by_columns
         shape = (len(working), len(working) - start)

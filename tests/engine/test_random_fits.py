@@ -53,7 +53,11 @@ def draw(seed):
     ):
         if random.random() < 0.3:
             spec[role], table[role] = role, values
-    return table | {"y": OUTCOMES[family](random, eta)}, spec | {"terms": terms}
+    table["y"] = OUTCOMES[family](random, eta)
+    if random.random() < 0.3:
+        spec["cv"] = {str(random.choice(["group", "time"])): "key"}
+        table["key"] = np.arange(rows) % random.integers(2, 9)
+    return table, spec | {"terms": terms}
 
 
 @pytest.mark.parametrize("seed", range(40))
