@@ -25,11 +25,13 @@ from mrgl.solver.problem import Problem
 from mrgl.spec import Spec
 from mrgl.table import Table, as_table
 from mrgl.terms.build import Builder
+from mrgl.threads import own_threads
 
 Progress = Callable[[str, float], None]
 METHODS = {"auto": fit_auto, "cv": fit_cv, "theory": fit_theory}
 
 
+@own_threads()
 def fit(table: Any, spec: Spec | Mapping[str, Any], progress: Progress | None = None) -> Model:
     """Fit a sparse additive model to a dict of arrays or a data frame.
 

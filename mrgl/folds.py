@@ -13,6 +13,7 @@ from mrgl.errors import InvalidData, InvalidSpec
 from mrgl.response import Response, refuse_rows
 from mrgl.spec import CvSpec, Spec
 from mrgl.table import Column, Table
+from mrgl.terms.stack import row_chunks
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,10 @@ class Folds:
         """Each fit's share of the rows."""
         shares: FloatArray = self.trains @ np.diff(self.edges) / self.edges[-1]
         return shares
+
+    def pieces(self, size: int) -> list[tuple[int, slice]]:
+        """Runs of at most `size` rows, each with its segment."""
+        return [(at, run) for at, rows in enumerate(self.segments) for run in row_chunks(rows, size)]
 
     def by_row(self, by_segment: BoolArray) -> BoolArray:
         """(fits, segments) becomes (rows, fits)."""

@@ -48,6 +48,12 @@ class Inspector:
     def warn(self, notice: Notice) -> None:
         self._notices[notice.code].append(notice)
 
+    def adopt(self, others: list["Inspector"]) -> None:
+        """Threads each have their own, so that warnings keep one order."""
+        for other in others:
+            for code, notices in other._notices.items():
+                self._notices[code] += notices
+
     def leave_out(self, name: str, code: str) -> None:
         self.warn(
             Notice(

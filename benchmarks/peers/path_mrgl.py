@@ -14,6 +14,7 @@ from mrgl.fitting import pose
 from mrgl.folds import Folds
 from mrgl.solver.path import follow, largest_scale
 from mrgl.solver.solver import Solver
+from mrgl.threads import own_threads
 
 folder, family, level, folded = Path(sys.argv[1]), sys.argv[2], int(sys.argv[3]), sys.argv[4] == "1"
 data = np.load(folder / "table.npz")
@@ -22,12 +23,13 @@ x, y = data["x"], data["y"]
 smallest = 0.75 * {"gaussian": 1, "binomial": 0.45, "poisson": 1}[family]
 
 start = time.perf_counter()
-table = mrgl.as_table(as_columns(x, y))
-plan = mrgl.check(table, mrgl.Spec(target="y", family=family, method="theory", max_level=level))
-problem, _ = pose(table, plan, lambda _: None)
-solver = Solver(problem if folded else replace(problem, folds=Folds.none(len(y))), plan.spec.epsilon)
-scales = np.geomspace(largest_scale(solver), smallest, 50)
-objectives = np.concatenate([solutions.objective for solutions in follow(solver, scales)], axis=1)
+with own_threads():
+    table = mrgl.as_table(as_columns(x, y))
+    plan = mrgl.check(table, mrgl.Spec(target="y", family=family, method="theory", max_level=level))
+    problem, _ = pose(table, plan, lambda _: None)
+    solver = Solver(problem if folded else replace(problem, folds=Folds.none(len(y))), plan.spec.epsilon)
+    scales = np.geomspace(largest_scale(solver), smallest, 50)
+    objectives = np.concatenate([solutions.objective for solutions in follow(solver, scales)], axis=1)
 seconds = time.perf_counter() - start
 
 order, folds = mrgl.folds.arrange(table, plan.spec, plan.response, [recipe.name for recipe in plan.recipes])

@@ -46,7 +46,7 @@ class _Pieces:
 
     def __init__(self, effects: list[Effect]) -> None:
         knots = [np.array(effect.basis.knots) for effect in effects if isinstance(effect.basis, Knotted)]
-        self._locate = Locator([own[:-1] for own in knots])
+        self._locate = Locator(knots)
         table = np.ones((5, len(effects), self._locate.width))
         limits = []
         for at, (effect, own) in enumerate(zip(effects, knots, strict=True)):
@@ -71,9 +71,9 @@ class _Pieces:
         self._beyond = np.array(limits).T[2:]
 
     def __call__(self, x: FloatArray) -> FloatArray:
-        inside = np.minimum(np.maximum(x, self._low), self._high)
+        # fmax takes a missing cell to the first knot.
+        inside = np.minimum(np.fmax(x, self._low), self._high)
         piece = self._locate(inside)
-        # Clipping is quicker than checking bounds.
         constant, linear, square, values, length = (column.take(piece, mode="clip") for column in self._table)
         t = (inside - self._locate.left_ends.take(piece, mode="clip")) / length
         for factor in (square, linear, constant):

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import lapack, solve_triangular
 
 from mrgl.arrays import FloatArray, IntArray
+from mrgl.threads import lent_to_blas
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Normal:
 
     def __init__(self, model: LocalModel, variances: FloatArray, dispersion: float, idle: IntArray) -> None:
         """idle: columns with no prior variance whose `information` is wanted too."""
-        self.given_dispersion = dispersion
+        self._model = model
         active, spread, gram_rows, inverse = _factorise(model, variances, dispersion)
         whitened = (model.target[active] * spread) @ inverse
         standardised, left = inverse @ whitened, np.einsum("ij,ij->i", inverse, inverse)
@@ -54,17 +55,31 @@ class Normal:
             self.information[idle] = np.maximum(own - np.vecdot(taken, taken), 1e-13 * own)
         self.pulled = self.mean[active] @ gram_rows
         """Hb."""
-        misfit = max(float(model.pearson - whitened @ whitened), 1e-300)
+        self._misfit = max(float(model.pearson - whitened @ whitened), 1e-300)
         spare = max(model.spare_rows - self.shrinkage.sum(), 1)
-        self.dispersion = float(misfit - standardised @ standardised) * model.rows / spare
+        self.dispersion = float(self._misfit - standardised @ standardised) * model.rows / spare
         """The Pearson statistic over the residual degrees of freedom."""
-        deviance = (
-            misfit * model.rows
-            if model.fixed_dispersion
-            else model.spare_rows * np.log(misfit) / model.inflation
-        )
-        self.log_likelihood = float(np.log(inverse.diagonal()).sum() - deviance / 2)
+        self.log_likelihood = float(np.log(inverse.diagonal()).sum() - self._deviance(self._misfit) / 2)
         """With the coefficients integrated out, up to a constant."""
+        self._active, self._inverse, self._standardised = active, inverse, standardised
+
+    def log_factor(self, columns: IntArray) -> float:
+        """How far the log likelihood would fall if these columns had no prior variance.
+
+        With their block C of (I + SHS)⁻¹ and their standardised means s, the misfit rises by sᵀC⁻¹s and the
+        determinant is multiplied by |C|.
+        """
+        own = np.flatnonzero(np.isin(self._active, columns))
+        root = np.asarray(np.linalg.qr(self._inverse[own].T, mode="r"))
+        explained = solve_triangular(root, self._standardised[own], trans="T", check_finite=False)
+        rise = self._deviance(self._misfit + float(explained @ explained)) - self._deviance(self._misfit)
+        return float(np.log(abs(root.diagonal())).sum() + rise / 2)
+
+    def _deviance(self, misfit: float) -> float:
+        model = self._model
+        if model.fixed_dispersion:
+            return misfit * model.rows
+        return float(model.spare_rows * np.log(misfit) / model.inflation)
 
 
 def covariance_root(model: LocalModel, variances: FloatArray, dispersion: float) -> FloatArray:
@@ -88,5 +103,6 @@ def _factorise(
     # The last part keeps the factorisation alive where the prior is all but flat.
     system.flat[:: len(active) + 1] += 1 + 1e-13 * system.diagonal()
     if len(active):
-        system = lapack.dtrtri(lapack.dpotrf(system.T, overwrite_a=True)[0], overwrite_c=True)[0]
+        with lent_to_blas(len(active) ** 3):
+            system = lapack.dtrtri(lapack.dpotrf(system.T, overwrite_a=True)[0], overwrite_c=True)[0]
     return active, spread, gram_rows, system

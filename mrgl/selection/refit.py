@@ -200,10 +200,14 @@ class Refit:
     def _believe(self, model: LocalModel, contenders: Contenders, careful: bool) -> tuple[Belief, FloatArray]:
         """Update what is known of these terms. Returns the belief, and each term's log odds of presence."""
         terms, belief = contenders.terms, self._weigh(self._evidence(model, contenders), contenders)
-        odds = belief.log_factor + self.prior_odds(terms)
-        for at in np.flatnonzero((odds < 0) & careful).tolist():
-            own = contenders.columns[contenders.place == at]
-            odds[at] = max(odds[at], self._joint_log_factor(model, own) + self.prior_odds(terms[[at]])[0])
+        log_factor, prior_odds = belief.log_factor.copy(), self.prior_odds(terms)
+        # A large term's columns may hide each other's evidence when weighed singly, so it is weighed whole.
+        squares = np.bincount(contenders.place, self.posterior.mean[contenders.columns] ** 2)
+        large = squares * model.information * model.rows >= LARGE * self.dispersion
+        for at in np.flatnonzero((log_factor + prior_odds < 0) & large & careful).tolist():
+            joint = self.posterior.log_factor(contenders.columns[contenders.place == at]) - 2 * TERM_PRICE
+            log_factor[at] = max(log_factor[at], joint)
+        odds = log_factor + prior_odds
         # Where a term splits the classes, the weights vanish and the Newton model no longer sees its worth.
         odds[odds < SAFE] += model.excess(terms[odds < SAFE]) * model.rows / (2 * self.dispersion)
         presence = self._presence[terms] = special.expit(odds) * (terms != self._spectrum.shared_term)
@@ -224,16 +228,6 @@ class Refit:
             linear = belief.shapes @ SHAPES.straight > 0.5
             wanted[linear[contenders.place] & (self._spectrum.band[contenders.columns] > 0)] = 0
         return np.where(wanted < NEGLIGIBLE, 0, wanted)
-
-    def _joint_log_factor(self, model: LocalModel, columns: IntArray) -> float:
-        """The exact evidence for a large term, whose columns may hide each other's when weighed singly."""
-        mean = self.posterior.mean[columns]
-        if mean @ mean * model.information * model.rows < LARGE * self.dispersion:
-            return -np.inf
-        without = self._variances.copy()
-        without[columns] = 0
-        rest = Normal(model, without, self.posterior.given_dispersion, NO_COLUMNS)
-        return self.posterior.log_likelihood - rest.log_likelihood - 2 * TERM_PRICE
 
     def _variances_for(self, model: LocalModel, columns: IntArray, shrinkage: FloatArray) -> FloatArray:
         """The prior variances under which these coefficients keep these shares of their estimates."""

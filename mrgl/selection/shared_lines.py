@@ -10,7 +10,8 @@ from scipy import special
 
 from mrgl.arrays import BoolArray, FloatArray, IntArray
 from mrgl.solver.design import Design
-from mrgl.terms.stack import SparseStack, Stack, Term
+from mrgl.terms.sparse_stack import SparseStack
+from mrgl.terms.stack import Stack, Term
 
 FEWEST_LINES = 8
 # With more rows for each line than this, the data can tell correlated columns apart.
@@ -33,8 +34,8 @@ class ComponentStack(Stack):
     def _gather(self, residuals: FloatArray) -> FloatArray:
         return self._columns.T @ residuals
 
-    def _scatter(self, raw: FloatArray) -> FloatArray:
-        return self._columns @ raw
+    def _scatter(self, raw: FloatArray, total: FloatArray) -> None:
+        total += self._columns @ raw
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,9 @@ def shared_lines(design: Design, weights: FloatArray, squares: FloatArray) -> Sh
     terms = terms[penalized]
     if len(terms) < max(FEWEST_LINES, design.rows / MOST_ROWS_PER_LINE):
         return None
-    lines = np.hstack([stack.column(line) for _, stack, line in stacks])
+    lines, filled = np.empty((design.rows, len(penalized))), 0
+    for _, stack, line in stacks:
+        lines[:, filled : (filled := filled + len(stack.terms))] = stack.column(line)
     lines, scale = lines if penalized.all() else lines[:, penalized], np.sqrt(weights / design.rows)[:, None]
     lines *= scale
     # Independent columns' largest variance, by the Marchenko–Pastur law, and noise's median χ².

@@ -108,7 +108,10 @@ class Spectrum:
             return Coordinates(np.zeros(len(variances), int), variances / variances.sum())
         stack, place = self._original.locate(term)
         live, flat = stack.live[place].astype(float), np.zeros(len(stack.levels), int)
-        rotated = self.design.locate(term)[0].transforms[place]
+        own = self.design.locate(term)[0]
+        if own is not stack and not own.transforms.flags.writeable:
+            own.transforms = np.zeros(own.transforms.shape)
+        rotated = own.transforms[place]
         if stack.diagonal:
             # Raw effects share one variance, so that rare categories shrink more.
             shares = live / np.where(live, stack.transforms[place], 1) ** 2
@@ -132,13 +135,16 @@ class Spectrum:
 
 
 def _blank(stack: Stack) -> Stack:
-    """The same raw functions, with columns for `_coordinates` to fill in where they will differ."""
+    """The same raw functions, with columns for `_coordinates` to fill in where they will differ.
+
+    They take no memory until then.
+    """
     terms, columns = stack.live.shape
     if stack.line is not None:
         levels = np.r_[stack.levels[0], stack.levels]
-        return stack.with_transforms(np.zeros((terms, columns + 1, stack.slots)), levels)
+        return stack.with_transforms(np.broadcast_to(0.0, (terms, columns + 1, stack.slots)), levels)
     if stack.diagonal and columns <= MOST_CONTRASTED:
-        return stack.with_transforms(np.zeros((terms, columns, columns)), stack.levels)
+        return stack.with_transforms(np.broadcast_to(0.0, (terms, columns, columns)), stack.levels)
     return stack
 
 

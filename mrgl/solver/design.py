@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from mrgl.arrays import FloatArray, IntArray
 from mrgl.terms.categorical import constant_stack
 from mrgl.terms.stack import Stack
+from mrgl.threads import each
 
 # Qᵀr of some stacks, so that one residual is not multiplied twice.
 KnownScores = dict[Stack, FloatArray]
@@ -78,9 +79,11 @@ class Design:
 
     def scan(self, residuals: FloatArray, known: KnownScores | None = None) -> FloatArray:
         """‖Qᵀr‖/n of every block, as (blocks, problems). residuals: (rows, problems). Uses up `known`."""
-        squares = []
-        for stack in self.stacks:
+
+        def norms(stack: Stack) -> FloatArray:
             scores = known.pop(stack) if known and stack in known else stack.scores(residuals)
             membership = (stack.levels[stack.block_starts, None] == stack.levels).astype(float)
-            squares.append((membership @ np.square(scores, out=scores)).reshape(-1, residuals.shape[1]))
-        return np.asarray(np.sqrt(np.concatenate(squares)) / self.rows)
+            squares = (membership @ np.square(scores, out=scores)).reshape(-1, residuals.shape[1])
+            return np.asarray(np.sqrt(squares, out=squares) / self.rows)
+
+        return np.concatenate(list(each(norms, self.stacks, len(self.terms) * residuals.size)))

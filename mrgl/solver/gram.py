@@ -1,6 +1,7 @@
 """The weighted Gram matrix of a working set for every fold, grown as the set grows."""
 
 from copy import copy
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -10,6 +11,7 @@ from mrgl.errors import InvalidSpec
 from mrgl.folds import Folds
 from mrgl.solver.working_set import WorkingSet
 from mrgl.terms.stack import row_chunks
+from mrgl.threads import each, lent_to_blas
 
 MOST_COLUMNS = 12_000
 PAIR_CHUNK = 1 << 16
@@ -28,7 +30,9 @@ class Gram:
         self.working, self.weights, self._folds = working, weights, folds
         free = working.free
         products = self._products(0)
-        scale = 1 / np.sqrt(np.maximum(products[0].diagonal()[None, :free], 1e-200))
+        # An empty column must not take up the eigenvectors' rounding errors, magnified.
+        squares = products[0].diagonal()[None, :free]
+        scale = (squares > 1e-200) / np.sqrt(np.maximum(squares, 1e-200))
         variances, directions = np.linalg.eigh(products[:, :free, :free] * scale[:, None] * scale[:, :, None])
         kept = variances > ALIASED * variances[:, -1:]
         self.free_rank: IntArray = kept.sum(axis=1)
@@ -37,7 +41,6 @@ class Gram:
         )
         self.coupling: FloatArray = self.whitening @ products[:, :free, free:]
         self.matrix: FloatArray = self._eliminated(products[:, free:, free:], self.coupling)
-        self._room = self.matrix
 
     def grow(self) -> None:
         """Catch up with the working set."""
@@ -49,14 +52,11 @@ class Gram:
         coupling = self.whitening @ products[:, :free]
         self.coupling = np.concatenate([self.coupling, coupling], axis=2)
         added = self._eliminated(products[:, free:], coupling)
-        if not known:
-            self.matrix = self._room = added
-            return
-        if size > self._room.shape[1]:
-            self._room = np.empty((len(added), size + size // 3, size + size // 3))
-            self._room[:, :known, :known] = self.matrix
-        self.matrix = self._room[:, :size, :size]
-        self.matrix[:, :, known:], self.matrix[:, known:, :known] = added, added[:, :known].mT
+        if known:
+            matrix = np.empty((len(added), size, size))
+            matrix[:, :known, :known], matrix[:, :, known:] = self.matrix, added
+            matrix[:, known:, :known] = added[:, :known].mT
+        self.matrix = matrix if known else added
 
     def only(self, fit: int) -> "Gram":
         """A view of one fit."""
@@ -108,12 +108,13 @@ def _by_columns(working: WorkingSet, weights: FloatArray, rows: slice, start: in
     """(BT)ᵀW(BT): dense products, at a cost that grows with the square of the columns."""
     products = np.zeros((len(working), len(working) - start))
     for chunk, columns in working.dense_chunks(rows):
-        if start:
-            products += columns @ (columns[start:] * weights[chunk]).T
-        else:
-            # One array times its own transpose takes half the work.
-            rooted = columns * np.sqrt(weights[chunk])
-            products += rooted @ rooted.T
+        with lent_to_blas(products.size * columns.shape[1]):
+            if start:
+                products += columns @ (columns[start:] * weights[chunk]).T
+            else:
+                # One array times its own transpose takes half the work.
+                rooted = columns * np.sqrt(weights[chunk])
+                products += rooted @ rooted.T
     return products
 
 
@@ -125,18 +126,25 @@ def _by_intervals(working: WorkingSet, weights: FloatArray, rows: slice, start: 
         term: stack.transform(place, working.index[columns[term]]) for term, (stack, place) in located.items()
     }
     products = np.zeros((len(working), len(working)))
+
+    def add_pairs(term: int, bands: dict[int, tuple[IntArray, FloatArray]], weights: FloatArray) -> None:
+        crosses = _Crossing(*bands[term], weights, located[term][0].slots)
+        for other in (other for other in columns if other not in new or other <= term):
+            cross = maps[term].T @ (crosses.with_band(*bands[other], located[other][0].slots) @ maps[other])
+            products[np.ix_(columns[term], columns[other])] += cross
+            if other != term:
+                products[np.ix_(columns[other], columns[term])] += cross.T
+
+    def band(rows: slice, term: int) -> tuple[IntArray, FloatArray]:
+        stack, place = located[term]
+        return stack.band(place, rows)
+
     for chunk in row_chunks(rows, PAIR_CHUNK):
-        bands = {term: stack.band(place, chunk) for term, (stack, place) in located.items()}
-        for term in new:
-            others = [other for other in columns if other not in new or other <= term]
-            crosses = _Crossing(*bands[term], weights[chunk], located[term][0].slots)
-            for other in others:
-                cross = maps[term].T @ (
-                    crosses.with_band(*bands[other], located[other][0].slots) @ maps[other]
-                )
-                products[np.ix_(columns[term], columns[other])] += cross
-                if other != term:
-                    products[np.ix_(columns[other], columns[term])] += cross.T
+        numbers = 4 * len(columns) * (chunk.stop - chunk.start)
+        found = each(partial(band, chunk), located, numbers)
+        work = partial(add_pairs, bands=dict(zip(located, found, strict=True)), weights=weights[chunk])
+        # The last terms have the most pairs.
+        list(each(work, reversed(new), numbers))
     return products[:, start:]
 
 

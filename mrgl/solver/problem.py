@@ -9,7 +9,8 @@ from mrgl.families import Family
 from mrgl.folds import Folds
 from mrgl.solver.design import Design, KnownScores
 from mrgl.solver.working_set import WorkingSet
-from mrgl.terms.stack import TILE, row_chunks
+from mrgl.terms.stack import TILE
+from mrgl.threads import each
 
 
 @dataclass(frozen=True)
@@ -51,18 +52,22 @@ class Problem:
         """coefficients: (fits, columns, problems)."""
         fits, columns, problems = coefficients.shape
         values = working.predict(coefficients.transpose(1, 0, 2).reshape(columns, -1))
-        deviances, squares = np.zeros((2, len(self.folds.segments), fits * problems))
         training = self.folds.trains.repeat(problems, axis=0).T
-        for segment, rows in enumerate(self.folds.segments):
-            for chunk in row_chunks(rows, max(2 * TILE // (fits * problems), 256)):
-                # Problems go first, so that NumPy's inner loops run along the rows.
-                eta = np.add(values[chunk].T, self.offset[chunk], order="C")
-                deviance, score = self.family.deviance_and_score(self.y[chunk], eta)
-                deviances[segment] += deviance @ self.weights[chunk]
-                score[~training[segment]] = 0
-                weighted = score * self.weights[chunk]
-                squares[segment] += np.vecdot(weighted, score)
-                values[chunk] = weighted.T
+
+        def to_residuals(segment_and_rows: tuple[int, slice]) -> tuple[FloatArray, FloatArray]:
+            segment, rows = segment_and_rows
+            # Problems go first, so that NumPy's inner loops run along the rows.
+            eta = np.add(values[rows].T, self.offset[rows], order="C")
+            deviance, score = self.family.deviance_and_score(self.y[rows], eta)
+            score[~training[segment]] = 0
+            weighted = score * self.weights[rows]
+            values[rows] = weighted.T
+            return deviance @ self.weights[rows], np.vecdot(weighted, score)
+
+        tiles = self.folds.pieces(max(4 * TILE // (fits * problems), 256))
+        deviances, squares = sums = np.zeros((2, len(self.folds.segments), fits * problems))
+        for (segment, _), own in zip(tiles, each(to_residuals, tiles, values.size), strict=True):
+            sums[:, segment] += own
         losses = deviances.reshape(-1, fits, problems) / (2 * len(self.y))
         mean_squares = squares.sum(axis=0).reshape(fits, problems) / (
             len(self.y) * self.folds.shares[:, None]

@@ -7,6 +7,7 @@ import numpy as np
 from mrgl.arrays import FloatArray, IntArray
 from mrgl.solver.design import Design, KnownScores
 from mrgl.terms.stack import Stack, row_chunks
+from mrgl.threads import each
 
 # The columns are kept dense while they hold no more numbers than this.
 DENSE_BUDGET = 12_000_000
@@ -73,13 +74,11 @@ class WorkingSet:
         """Qb as (rows, problems). coefficients: (columns, problems)."""
         if self._dense is not None:
             return self._dense[: len(self)].T @ coefficients
-        total = None
+        total = np.zeros((self.design.rows, coefficients.shape[1]))
         for stack, columns, position in self._by_stack():
             spread = np.zeros((len(stack.terms), len(stack.levels), coefficients.shape[1]))
             spread[position] = coefficients[columns]
-            part = stack.predict(spread)
-            total = part if total is None else np.add(total, part, out=total)
-        assert total is not None, "the intercept is always there"
+            stack.add_values(spread, total)
         return total
 
     def scores(self, residuals: FloatArray, known: KnownScores) -> FloatArray:
@@ -101,7 +100,11 @@ class WorkingSet:
             yield self.design.stacks[stack], columns, position
 
     def _fill(self, dense: FloatArray, rows: slice, start: int) -> FloatArray:
-        for term, columns in self.by_term(start).items():
+        def fill(own: tuple[int, IntArray]) -> None:
+            term, columns = own
             stack, place = self.design.locate(term)
             dense[columns] = stack.dense(place, self.index[columns], rows)
+
+        terms = self.by_term(start).items()
+        list(each(fill, terms, len(terms) * dense.shape[1] * 4))
         return dense

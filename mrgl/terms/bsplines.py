@@ -7,26 +7,47 @@ import numpy as np
 from mrgl.arrays import FloatArray, IntArray
 from mrgl.terms.profile import spread_ranks
 
+CELLS_AN_INTERVAL = 4
+
 
 class Locator:
-    """Finds each value's knot interval, for all columns together, by a binary search without branches."""
+    """Finds each value's knot interval, for all columns together.
 
-    def __init__(self, left_ends: list[FloatArray] | FloatArray) -> None:
-        self.width = 1 << (max(map(len, left_ends)) - 1).bit_length()
-        table = np.full((len(left_ends), self.width), np.inf)
-        for row, ends in zip(table, left_ends, strict=True):
-            row[: len(ends)] = ends
-        self.left_ends = table.ravel()
-        self.origins = np.arange(len(left_ends))[:, None] * self.width
+    An even grid over a column's range leads to the last knot before a value's cell. A binary search without
+    branches then passes the knots within the cell, of which there is seldom more than one.
+    """
+
+    def __init__(self, knots: list[FloatArray] | FloatArray) -> None:
+        columns, longest = len(knots), max(map(len, knots))
+        # Twice the room, so that no search runs into the next column.
+        self.width, cells = 2 * longest, CELLS_AN_INTERVAL * longest
+        table, high = np.full((columns, self.width), np.inf), np.empty((columns, 1))
+        for row, end, own in zip(table, high, knots, strict=True):
+            row[: len(own) - 1], end[0] = own[:-1], own[-1]
+        self.left_ends, self.origins = table.ravel(), np.arange(columns)[:, None] * self.width
+        self._low = table[:, :1].copy()
+        self._scale = (cells - 1) / np.maximum(high - self._low, 1e-290)
+        self._first_cell = np.arange(columns)[:, None] * cells
+        inner = table[:, 1:longest]
+        held = self._cell(np.minimum(inner, high))[inner < np.inf]
+        counts = np.bincount(held, minlength=columns * cells).reshape(columns, cells)
+        self._before = (self.origins + counts.cumsum(axis=1) - counts).ravel()
+        self._steps = [1 << power for power in reversed(range(int(counts.max()).bit_length()))]
 
     def __call__(self, x: FloatArray) -> IntArray:
-        """x: (columns, rows). Returns column × `width` + interval; NaN falls in the first interval."""
-        position = np.repeat(self.origins, x.shape[1], axis=1)
-        step = self.width // 2
-        while step:
-            position += step * (x >= self.left_ends[step:].take(position, mode="clip"))
-            step //= 2
+        """x: (columns, rows), within the knots and never NaN. Returns column × `width` + interval."""
+        # Clipping is quicker than checking bounds.
+        position: IntArray = self._before.take(self._cell(x), mode="clip")
+        for step in self._steps:
+            passed = x >= self.left_ends[step:].take(position, mode="clip")
+            position += passed if step == 1 else step * passed
         return position
+
+    def _cell(self, x: FloatArray) -> IntArray:
+        """Never falls as x rises, whatever the rounding, which makes the search exact."""
+        cell: IntArray = ((x - self._low) * self._scale).astype(np.intp)
+        cell += self._first_cell
+        return cell
 
 
 def pad(knots: FloatArray) -> FloatArray:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -15,10 +16,13 @@ from mrgl.terms.categorical import categorical_stack, category_limit, category_s
 from mrgl.terms.dense import DenseStack
 from mrgl.terms.piecewise import piecewise_stack
 from mrgl.terms.profile import Profile, crowded, merge_crowded, profile, spread_ranks
-from mrgl.terms.stack import TILE, Source, Stack, Term
+from mrgl.terms.stack import Source, Stack, Term
+from mrgl.threads import each
 
 # A stack's slots, times a few dozen problems, should stay in cache during a scan.
 STACK_SLOTS = 2048
+# Columns are sorted in batches of this many cells. Copies of only so many batches are alive together.
+BATCH_CELLS, BATCHES_AT_ONCE = 1 << 16, 32
 SECONDS_A_DAY = 86_400
 
 
@@ -32,6 +36,8 @@ class Builder:
         self._tamed = tamed
         self._table, self._rows, self._weights, self._inspector = table, rows, weights, inspector
         self._stacks: list[Stack] = []
+        self._due: list[Callable[[], Stack]] = []
+        self._due_cells = 0
         self._curves: dict[tuple[str, int, bool, int], list[tuple[Term, FloatArray, FloatArray]]] = {}
         self._labels: dict[int, list[tuple[Term, IntArray]]] = {}
 
@@ -54,19 +60,31 @@ class Builder:
                 self._add_categorical(recipe)
             else:
                 numeric[recipe.kind, recipe.basis, recipe.max_level, recipe.period].append(recipe)
-        done, size = 0, max(1, 4 * TILE // len(self._rows))
-        for alike in numeric.values():
-            for start in range(0, len(alike), size):
-                report(done / len(recipes))
-                batch = alike[start : start + size]
-                for recipe, source, x, knots in self._describe(batch):
+        done, rows = 0, len(self._rows)
+        size = max(1, BATCH_CELLS // rows)
+        batches = [alike[at : at + size] for alike in numeric.values() for at in range(0, len(alike), size)]
+        for start in range(0, len(batches), BATCHES_AT_ONCE):
+            report(done / len(recipes))
+            lot = batches[start : start + BATCHES_AT_ONCE]
+            count, inspectors = sum(map(len, lot)), [Inspector(self._rows) for _ in lot]
+            for described in each(
+                lambda job: self._describe(*job), zip(lot, inspectors, strict=True), count * rows
+            ):
+                for recipe, source, x, knots in described:
                     self._add_numeric(recipe, source, x, knots)
-                done += len(batch)
+            self._inspector.adopt(inspectors)
+            self._build_due()
+            done += count
         for shape in list(self._curves):
             self._finish_curves(shape)
         for slots in list(self._labels):
             self._finish_labels(slots)
+        self._build_due()
         return self._stacks
+
+    def _build_due(self) -> None:
+        self._stacks += each(lambda build: build(), self._due, self._due_cells)
+        self._due, self._due_cells = [], 0
 
     def _add_numeric(self, recipe: Recipe, source: Source, x: FloatArray, knots: FloatArray) -> None:
         term = Term(recipe.name, recipe.kind, recipe.penalized, [source])
@@ -92,7 +110,7 @@ class Builder:
             if member.kind == "categorical":
                 members += [(source, slots.astype(float)) for source, slots in self._describe_labels(member)]
             else:
-                members += [(source, x) for _, source, x, _ in self._describe([member])]
+                members += [(source, x) for _, source, x, _ in self._describe([member], self._inspector)]
         if members:
             term = Term(recipe.name, "group", recipe.penalized, [source for source, _ in members])
             self._add_dense(term, [x for _, x in members], 0)
@@ -110,11 +128,14 @@ class Builder:
 
     def _finish_curves(self, shape: tuple[str, int, bool, int]) -> None:
         terms, x, knots = map(list, zip(*self._curves.pop(shape), strict=True))
-        self._stacks.append(piecewise_stack(terms, x, np.array(knots), self._weights, shape[-1], self._tamed))
+        self._due.append(
+            partial(piecewise_stack, terms, x, np.array(knots), self._weights, shape[-1], self._tamed)
+        )
+        self._due_cells += len(terms) * len(self._rows)
 
     def _finish_labels(self, slots: int) -> None:
         terms, rows = map(list, zip(*self._labels.pop(slots), strict=True))
-        self._stacks.append(categorical_stack(terms, rows, self._weights))
+        self._due.append(partial(categorical_stack, terms, rows, self._weights))
 
     def _describe_labels(self, recipe: Recipe) -> list[tuple[Source, IntArray]]:
         """The column's source and slots, or nothing when it is left out."""
@@ -126,7 +147,9 @@ class Builder:
         )
         return [(source, slots)] if self._inspector.keeps_labels(recipe, source) else []
 
-    def _describe(self, batch: list[Recipe]) -> list[tuple[Recipe, Source, FloatArray, FloatArray]]:
+    def _describe(
+        self, batch: list[Recipe], inspector: Inspector
+    ) -> list[tuple[Recipe, Source, FloatArray, FloatArray]]:
         """Each usable column's source, values and knots.
 
         The batch shares its kind, basis, level and period.
@@ -134,14 +157,14 @@ class Builder:
         x = np.empty((len(batch), len(self._rows)))
         for recipe, values in zip(batch, x, strict=True):
             np.take(self._table.load(recipe.name).values, self._rows, out=values, mode="clip")
-        filled = self._inspector.filled(batch, x)
+        filled = inspector.filled(batch, x)
         if not filled.all():
             batch, x = [recipe for recipe, kept in zip(batch, filled, strict=True) if kept], x[filled]
         if not batch:
             return []
         found = profile(x, fenced=batch[0].kind == "smooth" and batch[0].period is None)
         described, knots = [], _place_knots(batch[0], found)
-        for at in np.flatnonzero(self._inspector.keeps_numbers(batch, x, found)).tolist():
+        for at in np.flatnonzero(inspector.keeps_numbers(batch, x, found)).tolist():
             recipe, type = batch[at], self._table.types[batch[at].name]
             if type == "date" and recipe.period is not None:
                 recipe = replace(recipe, period=recipe.period * SECONDS_A_DAY)

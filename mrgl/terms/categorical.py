@@ -5,7 +5,8 @@ import numpy as np
 from mrgl.arrays import FloatArray, IntArray
 from mrgl.table import Column, ColumnType
 from mrgl.terms.bases import CategoryBasis
-from mrgl.terms.stack import Source, SparseStack, Term
+from mrgl.terms.sparse_stack import Slab, SparseStack
+from mrgl.terms.stack import Source, Term
 
 # Rarer categories than these share one effect, which bounds the Gram matrix: in one column, and in all.
 MOST_CATEGORIES, MOST_IN_ALL, ALWAYS_ALLOWED = 2000, 3500, 100
@@ -50,11 +51,12 @@ def categorical_stack(terms: list[Term], slots: list[IntArray], weights: FloatAr
     shares = np.array([np.bincount(slot, weights, count) for slot in slots]) / len(weights)
     scales = np.divide(1, np.sqrt(shares), out=np.zeros_like(shares), where=shares > 0)
     stacked = (np.stack(slots, axis=1) + count * np.arange(len(terms), dtype=np.int32))[:, :, None]
-    return SparseStack(terms, stacked, np.ones(stacked.shape), scales, np.zeros(count, int))
+    slab = Slab(slice(0, len(weights)), stacked, np.ones(stacked.shape), count)
+    return SparseStack(terms, [slab], scales, np.zeros(count, int))
 
 
 def constant_stack(weights: FloatArray) -> SparseStack:
     """The intercept, as a term of one slot."""
     shape = (len(weights), 1, 1)
-    term = Term("", "categorical", False, [])
-    return SparseStack([term], np.zeros(shape, np.int32), np.ones(shape), np.ones((1, 1)), np.zeros(1, int))
+    slab = Slab(slice(0, len(weights)), np.zeros(shape, np.int32), np.ones(shape), 1)
+    return SparseStack([Term("", "categorical", False, [])], [slab], np.ones((1, 1)), np.zeros(1, int))

@@ -56,8 +56,9 @@ class DenseStack(Stack):
             total += values.T @ residuals[rows]
         return total
 
-    def _scatter(self, raw: FloatArray) -> FloatArray:
-        return np.concatenate([values @ raw for _, values in self._chunks()])
+    def _scatter(self, raw: FloatArray, total: FloatArray) -> None:
+        for rows, values in self._chunks():
+            total[rows] += values @ raw
 
     def _root(self, weights: FloatArray) -> FloatArray:
         """R with RᵀR = BᵀWB/n, by QR: forming the product would square the condition number."""

@@ -91,8 +91,8 @@ class Stack(ABC):
         """Bᵀr as (terms × slots, problems)."""
 
     @abstractmethod
-    def _scatter(self, raw: FloatArray) -> FloatArray:
-        """B times (terms × slots, problems), as (rows, problems)."""
+    def _scatter(self, raw: FloatArray, total: FloatArray) -> None:
+        """Add B times (terms × slots, problems) to (rows, problems)."""
 
     def scores(self, residuals: FloatArray) -> FloatArray:
         """Qᵀr as (terms, columns, problems)."""
@@ -103,13 +103,13 @@ class Stack(ABC):
         """The weighted mean of each raw function, as (terms, slots)."""
         return self._gather(weights[:, None]).reshape(len(self.terms), self.slots) / self.rows
 
-    def predict(self, coefficients: FloatArray) -> FloatArray:
-        """Σ Qb over the terms, as (rows, problems). coefficients: (terms, columns, problems)."""
+    def add_values(self, coefficients: FloatArray, total: FloatArray) -> None:
+        """Add each term's Qb to (rows, problems). coefficients: (terms, columns, problems)."""
         if self.diagonal:
             raw = self.transforms[:, :, None] * coefficients
         else:
             raw = self.transforms.mT @ coefficients
-        return self._scatter(raw.reshape(-1, raw.shape[2]))
+        self._scatter(raw.reshape(-1, raw.shape[2]), total)
 
     def transform(self, term: int, columns: IntArray) -> Matrix:
         """Some columns of a term's T, as (slots, columns)."""
@@ -124,36 +124,3 @@ class Stack(ABC):
             return np.asarray((first == columns[:, None]) * self.transforms[term, columns, None])
         raw = values if self.band_width == self.slots else banded(first, values, self.slots)
         return np.asarray(raw @ self.transform(term, columns)).T
-
-
-class SparseStack(Stack):
-    def __init__(
-        self, terms: list[Term], slots: IntArray, values: FloatArray, transforms: FloatArray, levels: IntArray
-    ) -> None:
-        """slots, values: (rows, terms, band_width), with slots counted across the whole stack."""
-        rows, count, self.band_width = values.shape
-        super().__init__(terms, rows, transforms, levels)
-        self._first, self._values = slots[:, :, 0], values
-        row_starts = np.arange(0, values.size + 1, count * self.band_width, dtype=np.int32)
-        shape = (rows, count * self.slots)
-        self._matrix = sparse.csr_array((values.ravel(), slots.ravel(), row_starts), shape=shape)
-        self._transposed = self._matrix.T
-
-    def band(self, term: int, rows: slice) -> tuple[IntArray, FloatArray]:
-        return self._first[rows, term] - term * self.slots, np.ascontiguousarray(self._values[rows, term])
-
-    def column(self, index: int) -> FloatArray:
-        """The same column of every term's Q, as (rows, terms)."""
-        entries = (
-            self._matrix.data,
-            self._matrix.indices,
-            np.arange(0, self._values.size + 1, self.band_width, dtype=np.int32),
-        )
-        by_cell = sparse.csr_array(entries, shape=(self._first.size, self._matrix.shape[1]))
-        return np.asarray(by_cell @ self.transforms[:, index].ravel()).reshape(self._first.shape)
-
-    def _gather(self, residuals: FloatArray) -> FloatArray:
-        return np.asarray(self._transposed @ residuals)
-
-    def _scatter(self, raw: FloatArray) -> FloatArray:
-        return np.asarray(self._matrix @ raw)

@@ -198,3 +198,18 @@ def test_the_thresholds_bound_the_chance_of_any_false_block():
     model = mrgl.fit(table, {"target": "y", "method": "theory", "sigma": 1, "a0": 1})
     levels = [level for component in model.components(0, 100) for level in component.levels]
     assert sum(special.chdtrc(level.size, ROWS * level.threshold**2) for level in levels) <= 0.05
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_an_unpenalised_category_reports_its_own_size(seed):
+    random = np.random.default_rng(seed)
+    x, codes = random.normal(size=(3, 200)), random.integers(2 + seed, size=(2, 200))
+    table = {"a": x[0], "b": x[1], "c": codes[0].astype(str), "d": codes[1].astype(str)}
+    terms = {name: {"penalized": False} for name in table}
+    model = mrgl.fit(
+        table | {"y": x.sum(axis=0) + codes.sum(axis=0)}, {"target": "y", "terms": terms, "method": "theory"}
+    )
+    contributions = model.predict(table, contributions=True).contributions
+    for component in model.components(0, 4):
+        size = np.linalg.norm([level.norm for level in component.levels])
+        assert size == pytest.approx(np.std(contributions[component.name]), rel=1e-6)
