@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from numbers import Real
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +16,7 @@ from mrgl.spec import normal_form
 ColumnType = Literal["number", "date", "text"]
 
 
-@dataclass(frozen=True, slots=True)
-class Column:
+class Column(NamedTuple):
     """Numbers and dates (seconds since 1970, UTC) are float64 with NaN for a missing cell.
 
     Text is integer codes into `categories`, which are distinct and in NFC form, with -1 for a missing cell.

@@ -43,27 +43,32 @@ class InputReader:
             for effect in effects
             if isinstance(effect.basis, CategoryBasis)
         }
-        self._low, self._high = np.array([_familiar(effect) for effect in effects]).reshape(-1, 2).T
+        self._low, self._high = np.array(list(map(_familiar, effects))).reshape(-1, 2).T[:, :, None]
+        self._names = [effect.column for effect in effects]
+        self._taken_as_is = [
+            None if missing_values or effect.column in self._matchers else effect.type for effect in effects
+        ]
+        """The type of column that needs no work, for each effect."""
 
     def read(self, table: Table, first_row: int) -> tuple[FloatArray, list[tuple[Notice, BoolArray]]]:
         """(effects, rows) of numbers, or of slots for categories; and each warning with its rows."""
-        x = np.empty((len(self._effects), table.rows))
-        for at, effect in enumerate(self._effects):
-            column = table.load(effect.column)
-            if self._missing_words:
-                column = self._blanked(column)
-            if isinstance(effect.basis, CategoryBasis):
-                x[at] = self._slots(effect, effect.basis, column)
-            else:
-                x[at] = (
-                    column.values
-                    if column.type == effect.type
-                    else _convert(effect.column, column, effect.type)
-                )
-        # A missing cell makes these NaN, which is not familiar.
-        lowest, highest = x.min(axis=1, initial=np.inf), x.max(axis=1, initial=-np.inf)
-        unusual = np.flatnonzero(~((lowest >= self._low) & (highest <= self._high))).tolist()
+        columns = zip(self._effects, map(table.load, self._names), self._taken_as_is, strict=True)
+        values = [
+            column.values if column.type == type else self._values(effect, column)
+            for effect, column, type in columns
+        ]
+        x = np.array(values, float).reshape(len(values), table.rows)
+        # A missing cell is NaN, which is not familiar.
+        familiar = (x >= self._low) & (x <= self._high)
+        unusual = [] if familiar.all() else np.flatnonzero(~familiar.all(axis=1)).tolist()
         return x, [found for at in unusual for found in _warnings(self._effects[at], x[at], table, first_row)]
+
+    def _values(self, effect: Effect, column: Column) -> FloatArray:
+        if self._missing_words:
+            column = self._blanked(column)
+        if isinstance(effect.basis, CategoryBasis):
+            return self._slots(effect, effect.basis, column)
+        return column.values if column.type == effect.type else _convert(effect.column, column, effect.type)
 
     def _blanked(self, column: Column) -> Column:
         if column.type == "text":

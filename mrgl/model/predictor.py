@@ -62,7 +62,7 @@ class Predictor:
         for rows in row_chunks(slice(0, len(eta) if len(x) else 0), max(TILE // max(len(x), 1), 256)):
             values = self._scorer(x[:, rows])
             # NumPy adds a lone column up in another order than several, which would change the last digit.
-            eta[rows] += values.sum(axis=0) if values.shape[1] > 1 else values.cumsum()[-1]
+            eta[rows] += np.add.reduce(values) if values.shape[1] > 1 else values.cumsum()[-1]
             if parts is not None:
                 parts[:, rows] = values
         if parts is None:

@@ -66,7 +66,7 @@ class _Pieces:
                     slot_values(effect)[-1],
                 )
             )
-        self._table = list(table.reshape(5, -1))
+        self._table = table.reshape(5, -1)
         self._low, self._high = np.array(limits).T[:2, :, None]
         self._beyond = np.array(limits).T[2:]
 
@@ -74,12 +74,12 @@ class _Pieces:
         # fmax takes a missing cell to the first knot.
         inside = np.minimum(np.fmax(x, self._low), self._high)
         piece = self._locate(inside)
-        constant, linear, square, values, length = (column.take(piece, mode="clip") for column in self._table)
+        constant, linear, square, values, length = self._table.take(piece, axis=1, mode="clip")
         t = (inside - self._locate.left_ends.take(piece, mode="clip")) / length
         for factor in (square, linear, constant):
             values *= t
             values += factor
-        if len(unusual := np.flatnonzero(inside != x)):
+        if len(unusual := (inside != x).ravel().nonzero()[0]):
             effect, row = np.divmod(unusual, x.shape[1])
             lowest, highest, span, rise_below, rise_above, when_missing = self._beyond[:, effect]
             distance = (np.clip(x[effect, row], lowest, highest) - inside[effect, row]) / span
