@@ -128,9 +128,9 @@ def _recipes(table: Table, spec: Spec, roles: dict[str, str], rows: int) -> list
 
 
 def _default_max_level(rows: int, columns: int) -> int:
-    """Eight rows for each function, and maps to levels no larger than a few times the table."""
+    """Eight rows for each function, and maps to levels of at most twice a large table's size."""
     level = min(max((rows // 8).bit_length() - 1, 2), 7)
-    while level > 2 and columns * 4**level > 10e6 + 4.5 * columns * rows:
+    while level > 2 and columns * 4**level > 10e6 + 2 * columns * rows:
         level -= 1
     return level
 
