@@ -38,7 +38,8 @@ def own_threads() -> Iterator[None]:
     with ExitStack() as stack:
         if _taken.acquire(blocking=False):
             stack.callback(_taken.release)
-            threads = min((library.num_threads for library in _blas.lib_controllers), default=1)
+            # Some packages load a BLAS of their own that is built for one thread.
+            threads = max((library.num_threads for library in _blas.lib_controllers), default=1)
             if threads > 1:
                 stack.enter_context(_blas.limit(limits=1))
                 _role.pool, _role.threads = stack.enter_context(ThreadPoolExecutor(threads)), threads

@@ -1,11 +1,12 @@
 """A fit is the same however its work is cut up and shared out."""
 
+import importlib
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
 import mrgl
 from mrgl import threads
@@ -15,7 +16,8 @@ from mrgl.terms.bsplines import Locator
 
 
 def blas_threads():
-    return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+    """Of NumPy's and SciPy's copies; other tests load more."""
+    return {library["num_threads"] for library in threadpool_info() if "scipy_openblas" in library["prefix"]}
 
 
 def make_table(family="gaussian", rows=3000):
@@ -79,6 +81,13 @@ def test_shared_work_may_share_out_its_own():
     with threadpool_limits(2), threads.own_threads():
         found = list(threads.each(row, range(2), np.inf))
     assert found == [[(at, column) for column in range(5)] for at in range(2)]
+
+
+def test_another_package_s_one_thread_blas_does_not_hold_a_fit_back(monkeypatch):
+    importlib.import_module("scs")
+    monkeypatch.setattr(threads, "_blas", ThreadpoolController().select(user_api="blas"))
+    with threadpool_limits(2), threads.own_threads():
+        assert threading.get_ident() not in threads.each(lambda _: threading.get_ident(), range(2), np.inf)
 
 
 @pytest.mark.parametrize("seed", range(20))
