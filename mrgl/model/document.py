@@ -1,6 +1,9 @@
 """The model file, format version 1: JSON that holds all of a model. Reading one checks that its parts fit."""
 
 import base64
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Annotated, Literal, Self
 
@@ -19,6 +22,18 @@ LATEST_SECOND = 4e12
 # Sums of these, and their squares, stay finite.
 Coefficient = Annotated[float, Field(ge=-1e150, le=1e150)]
 Share = Annotated[float, Field(ge=0, le=1)]
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """A document has no cycles, and searching a wide one for them takes longer than building it."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 class Packed(Result):

@@ -4,7 +4,7 @@ import numpy as np
 
 from mrgl.arrays import FloatArray
 from mrgl.model.document import Effect
-from mrgl.terms.bases import SplineBasis, StepBasis
+from mrgl.terms.bases import Basis, SplineBasis, StepBasis
 from mrgl.terms.bsplines import blossom, pad
 from mrgl.terms.stack import Matrix
 
@@ -17,23 +17,21 @@ def slot_values(effect: Effect) -> FloatArray:
     return values
 
 
-def polynomial_pieces(effect: Effect) -> FloatArray:
-    """A spline or Haar effect on each knot interval, as (4, intervals) factors of 1, t, t² and t³.
+def polynomial_pieces(basis: Basis, values: FloatArray) -> FloatArray:
+    """Spline or Haar curves on each knot interval, as (4, curves, intervals) factors of 1, t, t² and t³.
 
-    t runs from 0 to 1 across the interval.
+    values: (curves, slots). t runs from 0 to 1 across the interval.
     """
-    values, basis = slot_values(effect), effect.basis
     if isinstance(basis, StepBasis):
-        return np.pad(values[None, :-1], ((0, 3), (0, 0)))
+        return np.pad(values[None, :, :-1], ((0, 3), (0, 0), (0, 0)))
     assert isinstance(basis, SplineBasis)
     knots = np.array(basis.knots)
     interval = np.arange(len(knots) - 1)
     # Bézier point i is the blossom at i copies of the right end and 3 − i of the left.
     ends = [knots[interval + (np.arange(4) > copy)[:, None]] for copy in range(3)]
     splines = blossom(pad(knots), interval, *ends)
-    points = np.sum([spline * values[interval + shift] for shift, spline in enumerate(splines)], axis=0)
-    pieces: FloatArray = BEZIER_TO_POWERS @ points
-    return pieces
+    parts = [spline[:, None] * values[:, interval + shift] for shift, spline in enumerate(splines)]
+    return np.tensordot(BEZIER_TO_POWERS, np.sum(parts, axis=0), 1)
 
 
 def overshoot(effect: Effect, x: FloatArray) -> FloatArray:
@@ -41,8 +39,10 @@ def overshoot(effect: Effect, x: FloatArray) -> FloatArray:
     if effect.continuation is None or not isinstance(effect.basis, SplineBasis):
         return np.zeros(len(x))
     low, high = effect.basis.knots[0], effect.basis.knots[-1]
-    distance = np.clip(x, effect.continuation.low, effect.continuation.high) - np.clip(x, low, high)
-    return np.nan_to_num(distance / (high - low))
+    # fmax and fmin take a missing cell to 0.
+    above = np.minimum(np.fmax(x - high, 0), effect.continuation.high - high)
+    below = np.maximum(np.fmin(x - low, 0), effect.continuation.low - low)
+    return np.asarray((above + below) / (high - low))
 
 
 def by_level(effect: Effect, x: FloatArray) -> FloatArray:
@@ -60,4 +60,7 @@ def loaded(effect: Effect, x: FloatArray) -> Matrix:
     if effect.loadings is None:
         return design
     loadings = effect.loadings.matrix
-    return np.asarray(design @ loadings[:-1] + overshoot(effect, x)[:, None] * loadings[-1])
+    combination = np.asarray(design @ loadings[:-1])
+    if (distance := overshoot(effect, x)).any():
+        combination += distance[:, None] * loadings[-1]
+    return combination

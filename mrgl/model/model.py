@@ -10,7 +10,7 @@ from pydantic import JsonValue, ValidationError
 
 from mrgl.errors import InvalidData, InvalidModel, UnknownComponent, suggestion
 from mrgl.model import components
-from mrgl.model.document import FORMAT_VERSION, Document, Term
+from mrgl.model.document import FORMAT_VERSION, Document, Term, collector_paused
 from mrgl.model.inputs import require
 from mrgl.model.metrics import measure
 from mrgl.model.predictor import Predictor
@@ -158,6 +158,7 @@ class Model:
         )
 
 
+@collector_paused()
 def loads(content: bytes | str) -> Model:
     """Read a model file's content.
 

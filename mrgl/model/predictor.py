@@ -1,6 +1,7 @@
 """Predictions, their contributions and their intervals."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 from scipy import special
@@ -9,9 +10,9 @@ from mrgl.arrays import BoolArray, FloatArray
 from mrgl.errors import InvalidData, InvalidSpec
 from mrgl.families import family_named
 from mrgl.model.document import Document, Uncertainty
-from mrgl.model.effects import loaded
 from mrgl.model.inputs import InputReader, describe, require
 from mrgl.model.scorer import Scorer
+from mrgl.model.spread import Spread
 from mrgl.response import read_offset
 from mrgl.results import Input, Interval, Notice, Prediction
 from mrgl.table import Table
@@ -30,8 +31,8 @@ class Predictor:
     def __init__(self, document: Document) -> None:
         self._document, spec = document, document.spec
         self.family = family_named(document.summary.family, spec.power)
-        self._terms = document.terms[: len(document.summary.selected)]
-        self._owned = [(term, effect) for term in self._terms for effect in term.effects]
+        terms = document.terms[: len(document.summary.selected)]
+        self._owned = [(term, effect) for term in terms for effect in term.effects]
         effects = [effect for _, effect in self._owned]
         self.reader, self._scorer = InputReader(effects, document.missing_values), Scorer(effects)
         self.inputs = [describe(effect) for effect in effects]
@@ -100,7 +101,7 @@ class Predictor:
     ) -> Prediction:
         uncertainty, eta, reason = self._document.uncertainty, linear.predictions, NO_UNCERTAINTY
         if uncertainty is not None:
-            variance, critical = self._variance(uncertainty, x), critical_value(uncertainty, level)
+            variance, critical = self._spread(x), critical_value(uncertainty, level)
             if interval == "confidence":
                 margin = critical * np.sqrt(variance)
                 return replace(
@@ -120,14 +121,7 @@ class Predictor:
             )
         return replace(linear, warnings=[*linear.warnings, Notice(code="no_interval", message=reason)])
 
-    def _variance(self, uncertainty: Uncertainty, x: FloatArray) -> FloatArray:
-        """Of the linear predictor."""
-        root, variance = uncertainty.root.matrix.astype(float), np.empty(x.shape[1])
-        for rows in row_chunks(slice(0, x.shape[1]), max(256 * TILE // len(root), 256)):
-            combination = np.zeros((rows.stop - rows.start, len(root)), order="F")
-            combination[:, 0] = 1
-            for (term, effect), values in zip(self._owned, x, strict=True):
-                combination[:, slice(*term.root_rows or (0,))] += loaded(effect, values[rows])
-            total = combination @ root
-            variance[rows] = np.vecdot(total, total)
-        return uncertainty.dispersion * variance
+    @cached_property
+    def _spread(self) -> Spread:
+        assert self._document.uncertainty is not None
+        return Spread(self._owned, self._document.uncertainty)

@@ -134,7 +134,8 @@ def _effect(effect: Effect, cell: _Cell, missing: list[str]) -> str:
 
 def _spline(effect: Effect, basis: SplineBasis, x: str) -> list[str]:
     """Flat, the continuation, the cubic pieces, the continuation, and flat again."""
-    knots, pieces = _fewest_pieces(np.array(basis.knots), polynomial_pieces(effect))
+    pieces = polynomial_pieces(basis, slot_values(effect)[None])[:, 0]
+    knots, pieces = _fewest_pieces(np.array(basis.knots), pieces)
     low, high, first, last = knots[0], knots[-1], pieces[0, 0], pieces[:, -1].sum()
     beyond = effect.continuation or Continuation(rise_below=0, rise_above=0, low=low, high=high)
     below, above, span = beyond.rise_below, beyond.rise_above, high - low

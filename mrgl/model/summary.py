@@ -6,7 +6,7 @@ import numpy as np
 
 from mrgl.arrays import FloatArray
 from mrgl.model.assemble import Assembly, assemble
-from mrgl.model.document import Document, Packed, Uncertainty
+from mrgl.model.document import Document, Packed, Uncertainty, collector_paused
 from mrgl.model.metrics import measure
 from mrgl.model.overlap import Overlap
 from mrgl.notices import listed
@@ -24,6 +24,7 @@ SELECTION_NOTE = (
 )
 
 
+@collector_paused()
 def write_document(
     plan: Plan[Spec], problem: Problem, estimate: Estimate, notices: list[Notice], started: float
 ) -> Document:

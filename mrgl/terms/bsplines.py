@@ -7,7 +7,7 @@ import numpy as np
 from mrgl.arrays import FloatArray, IntArray
 from mrgl.terms.profile import spread_ranks
 
-CELLS_AN_INTERVAL = 4
+CELLS_A_KNOT = 4
 
 
 class Locator:
@@ -18,35 +18,36 @@ class Locator:
     """
 
     def __init__(self, knots: list[FloatArray] | FloatArray) -> None:
-        columns, longest = len(knots), max(map(len, knots))
-        # Twice the room, so that no search runs into the next column.
-        self.width, cells = 2 * longest, CELLS_AN_INTERVAL * longest
-        table, high = np.full((columns, self.width), np.inf), np.empty((columns, 1))
-        for row, end, own in zip(table, high, knots, strict=True):
-            row[: len(own) - 1], end[0] = own[:-1], own[-1]
-        self.left_ends, self.origins = table.ravel(), np.arange(columns)[:, None] * self.width
-        self._low = table[:, :1].copy()
-        self._scale = (cells - 1) / np.maximum(high - self._low, 1e-290)
-        self._first_cell = np.arange(columns)[:, None] * cells
-        inner = table[:, 1:longest]
-        held = self._cell(np.minimum(inner, high))[inner < np.inf]
-        counts = np.bincount(held, minlength=columns * cells).reshape(columns, cells)
-        self._before = (self.origins + counts.cumsum(axis=1) - counts).ravel()
-        self._steps = [1 << power for power in reversed(range(int(counts.max()).bit_length()))]
+        counts = np.array(list(map(len, knots)))
+        self.left_ends: FloatArray = np.concatenate(knots)
+        """Column after column. Each one's last knot is replaced by infinity, which ends its search."""
+        self._ends = counts.cumsum()[:, None] - 1
+        self.origins = self._ends + 1 - counts[:, None]
+        self._low, self._first_cell = self.left_ends[self.origins], CELLS_A_KNOT * self.origins
+        spans = np.maximum(self.left_ends[self._ends] - self._low, 1e-290)
+        self._scale = (CELLS_A_KNOT * counts[:, None] - 1) / spans
+        column = np.arange(len(counts)).repeat(counts)
+        cells = np.delete(self._cell(self.left_ends[:, None], column), [self.origins, self._ends])
+        held = np.bincount(cells, minlength=CELLS_A_KNOT * len(column))
+        # Each earlier column's two end knots are in no cell.
+        self._before = held.cumsum() - held + 2 * column.repeat(CELLS_A_KNOT)
+        self._leaps = [1 << power for power in reversed(range(1, int(held.max()).bit_length()))]
+        self.left_ends[self._ends] = np.inf
 
     def __call__(self, x: FloatArray) -> IntArray:
-        """x: (columns, rows), within the knots and never NaN. Returns column × `width` + interval."""
+        """x: (columns, rows), within the knots and never NaN. Returns places in `left_ends`."""
         # Clipping is quicker than checking bounds.
-        position: IntArray = self._before.take(self._cell(x), mode="clip")
-        for step in self._steps:
-            passed = x >= self.left_ends[step:].take(position, mode="clip")
-            position += passed if step == 1 else step * passed
+        position: IntArray = self._before.take(self._cell(x, slice(None)), mode="clip")
+        for leap in self._leaps:
+            ahead = np.minimum(position + leap, self._ends)
+            position += leap * (x >= self.left_ends.take(ahead, mode="clip"))
+        position += x >= self.left_ends[1:].take(position, mode="clip")
         return position
 
-    def _cell(self, x: FloatArray) -> IntArray:
+    def _cell(self, x: FloatArray, column: IntArray | slice) -> IntArray:
         """Never falls as x rises, whatever the rounding, which makes the search exact."""
-        cell: IntArray = ((x - self._low) * self._scale).astype(np.intp)
-        cell += self._first_cell
+        cell: IntArray = ((x - self._low[column]) * self._scale[column]).astype(np.intp)
+        cell += self._first_cell[column]
         return cell
 
 

@@ -9,8 +9,11 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 
 import mrgl
+from mrgl.model.effects import loaded
+from mrgl.model.predictor import Predictor
 
 SPEC = {
     "target": "y",
@@ -170,3 +173,21 @@ def test_the_documented_example_runs(tmp_path, monkeypatch):
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
     assert names["same"].summary.selected[:2] == ["dose", "site"]
     assert names["result"].predictions[0] == pytest.approx(np.sin(1.5) + 1, abs=0.15)
+
+
+def test_a_confidence_interval_follows_the_covariance_inside_beyond_and_where_missing(table):
+    model = mrgl.fit(table, SPEC)
+    new = table.assign(wave=3 * table.wave - 1, step=(2 * table.step - 0.5).where(table.index % 7 > 0))
+    result, document = model.predict(new, interval="confidence"), model.document
+    x, _, _ = Predictor(document).read(mrgl.as_table(new), strict=False, first_row=1)
+    root, values = document.uncertainty.root.matrix.astype(float), iter(x)
+    total = root[0] + sum(
+        loaded(effect, next(values)) @ root[slice(*term.root_rows)]
+        for term in document.terms[: len(model.summary.selected)]
+        for effect in term.effects
+    )
+    errors = np.sqrt(document.uncertainty.dispersion) * np.linalg.norm(total, axis=1)
+    critical = stats.t.ppf(0.975, document.uncertainty.degrees_of_freedom)
+    np.testing.assert_allclose(result.upper - result.predictions, critical * errors, rtol=1e-9)
+    alone = model.predict(new[5:6], interval="confidence")
+    assert alone.upper[0] == pytest.approx(result.upper[5], rel=1e-12)
