@@ -29,7 +29,8 @@ def python_module(name: str) -> list[str]:
 def thread_limits(threads: int) -> dict[str, str]:
     """The variables that limit a child's BLAS. Threads that compete for cores slow it a hundredfold."""
     names = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
-    return dict.fromkeys(names, str(threads))
+    # After each fork, OpenBLAS's new threads spin for 2²⁸ cycles by default: longer than a small fit.
+    return dict.fromkeys(names, str(threads)) | {"OPENBLAS_THREAD_TIMEOUT": "20"}
 
 
 def die_with_parent() -> None:
