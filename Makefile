@@ -22,7 +22,7 @@ format: .venv/installed-dev
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 
-# All benchmarks, or some: make bench NAMES=upload
+# The speed targets, or other benchmarks: make bench NAMES=upload
 bench: .venv/installed-dev
 	@$(BIN)/python -m benchmarks $(NAMES)
 

@@ -1,4 +1,4 @@
-"""Run the named benchmarks, or all of them, and print their figures as Markdown."""
+"""Run the named benchmarks, or `targets`, and print their figures as Markdown."""
 
 import argparse
 import ast
@@ -27,7 +27,7 @@ def main() -> None:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("names", nargs="*", metavar="name")
-    names = parser.parse_args().names or list(benchmarks)
+    names = parser.parse_args().names or ["targets"]
     if unknown := [name for name in names if name not in benchmarks]:
         parser.error(f"no benchmark is called {unknown[0]!r}; choose from {', '.join(benchmarks)}")
     print(hardware())

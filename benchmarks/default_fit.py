@@ -73,6 +73,9 @@ def compare(threads, repeats):
 
 
 def main(thread_counts=(1, 2), repeats=3):
-    for threads in thread_counts:
-        header = ["mrgl (s)", "grpreg: time ratio", "error ratio", "EBM: time ratio", "error ratio"]
-        print_table([f"Case (threads: {threads})", *header], compare(threads, repeats))
+    """Returns the geometric means for each thread count."""
+    header = ["mrgl (s)", "grpreg: time", "grpreg: error", "EBM: time", "EBM: error"]
+    return {
+        threads: print_table([f"Case (threads: {threads})", *header], compare(threads, repeats))[-1]
+        for threads in thread_counts
+    }

@@ -16,4 +16,4 @@ def compare(thread_counts, repeats):
 
 def main(thread_counts=(1, 2), repeats=3):
     header = ["Family", "Threads", "mrgl (s)", "bam (s)", "Ratio", "mrgl's error", "bam's error"]
-    print_table(header, compare(thread_counts, repeats))
+    return print_table(header, compare(thread_counts, repeats))

@@ -19,7 +19,7 @@ HEADER = ["Shape", "Threads", "mrgl (s)", "adelie: matrix (s)", "adelie: path (s
 
 def compare(shapes, family="gaussian", folds=False, repeats=3, thread_counts=(1, 2)):
     """The last column is the most by which our objective exceeds adelie's, relative to it."""
-    print_table([*HEADER, "Objective"], _rows(shapes, family, folds, repeats, thread_counts))
+    return print_table([*HEADER, "Objective"], _rows(shapes, family, folds, repeats, thread_counts))
 
 
 def _rows(shapes, family, folds, repeats, thread_counts):
@@ -42,4 +42,4 @@ def _rows(shapes, family, folds, repeats, thread_counts):
 
 
 def main():
-    compare(SHAPES)
+    return compare(SHAPES)

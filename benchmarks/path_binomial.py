@@ -4,4 +4,4 @@ from benchmarks.path import SHAPES, compare
 
 
 def main():
-    compare(SHAPES, family="binomial")
+    return compare(SHAPES, family="binomial")

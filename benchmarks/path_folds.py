@@ -4,4 +4,4 @@ from benchmarks.path import SHAPES, compare
 
 
 def main():
-    compare(SHAPES, folds=True)
+    return compare(SHAPES, folds=True)

@@ -21,16 +21,16 @@ from tests.service.backends import free_ports
 from tests.service.server import Service, until
 
 
-def main() -> None:
+def main() -> list[dict]:
     with tempfile.TemporaryDirectory() as folder:
         training = Path(folder, "training.csv")
         training.write_bytes(curved_csv(5000))
         with Service(Path(folder, "data")) as service:
             model = fit_twenty_terms(service)
-        against_mlflow(service.store, model, training)
+        return against_mlflow(service.store, model, training)
 
 
-def against_mlflow(store: Path, model: str, training: Path) -> None:
+def against_mlflow(store: Path, model: str, training: Path) -> list[dict]:
     ours, batch = f"/v1/models/{model}/predict", curved_csv(100_000, target=False)
     one_row = json.dumps({"rows": [ROW]}).encode(), json.dumps({"dataframe_records": [ROW]}).encode()
     jobs = {
@@ -57,7 +57,7 @@ def against_mlflow(store: Path, model: str, training: Path) -> None:
                     us, them = np.median(rounds, axis=0)
                     yield name, cores, us, them, us / them
 
-    print_table(("Predict", "Cores and callers", "mrgl, rows/s", "MLflow and EBM, rows/s", "Ratio"), rows())
+    return print_table(("Predict", "Cores", "mrgl, rows/s", "MLflow and EBM, rows/s", "Ratio"), rows())
 
 
 def throughput(callers: int, rows: int, *request: object) -> float:

@@ -7,19 +7,18 @@ from benchmarks.harness import print_table
 SERIES = [[(10_000, 20), (100_000, 20), (1_000_000, 20)], [(1000, 200), (1000, 2000), (1000, 20_000)]]
 
 
-def grow(repeats):
+def grow(threads, repeats):
     for shapes in SERIES:
         before = None
         for rows, columns in shapes:
-            seconds, _, peak = measure(
-                "fit_mrgl.py", (simulations.mixed, rows, columns, "gaussian"), repeats=repeats
-            )
+            case = simulations.mixed, rows, columns, "gaussian"
+            seconds, _, peak = measure("fit_mrgl.py", case, None, threads, repeats)
+            budget = 250 + 80 * rows * columns / 1e6
             growth = (seconds / before[0], peak / before[1]) if before else ("", "")
-            yield f"{rows:,} × {columns:,}", seconds, peak / 1e6, 250 + 80 * rows * columns / 1e6, *growth
+            yield f"{rows:,} × {columns:,}", threads, seconds, peak / 1e6, budget, *growth
             before = seconds, peak
 
 
-def main(repeats=3):
-    print_table(
-        ["Table", "Seconds", "Peak (MB)", "250 MB + 10 × table", "Time grew", "Memory grew"], grow(repeats)
-    )
+def main(thread_counts=(1, 2), repeats=3):
+    header = ["Table", "Threads", "Seconds", "Peak (MB)", "Budget (MB)", "Time grew", "Memory grew"]
+    return print_table(header, (row for threads in thread_counts for row in grow(threads, repeats)))

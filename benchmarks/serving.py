@@ -21,6 +21,11 @@ from tests.service.server import Service, until
 TERMS = 20
 NAMES = [f"x{j}" for j in range(TERMS)]
 ROW = dict(zip(NAMES, np.linspace(0.1, 0.9, TERMS).round(6).tolist(), strict=True))
+HEADERS = (
+    ("Table", "Threads", "`mrgl.fit`, ms", "Submit to `succeeded`, ms", "More, ms"),
+    ("Request", "Threads", "Median, ms", "Times `/health/live`"),
+    ("Request", "Threads", "p99 idle, ms", "p99 busy, ms", "Ratio"),
+)
 
 
 def curved_csv(rows: int, target: bool = True) -> bytes:
@@ -44,15 +49,23 @@ def fit_twenty_terms(service: Service) -> str:
     return model
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as folder, Service(Path(folder, "data")) as service:
-        service.wait_for_workers(1)
-        model = fit_twenty_terms(service)
-        submitting(service)
-        latency(service, model, Path(folder))
+def main() -> tuple[list[dict], ...]:
+    """Returns the three tables: submitting, medians, and the 99th percentiles."""
+    tables = [], [], []
+    for threads in (1, 2):
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            Service(Path(folder, "data"), fit_threads=threads) as service,
+        ):
+            service.wait_for_workers(1)
+            model = fit_twenty_terms(service)
+            measured = submitting(service, threads), *latency(service, model, Path(folder))
+        for table, rows in zip(tables, measured, strict=True):
+            table += [(name, threads, *figures) for name, *figures in rows]
+    return tuple(map(print_table, HEADERS, tables))
 
 
-def submitting(service: Service) -> None:
+def submitting(service: Service, threads: int) -> list[tuple]:
     table = sample(300)
     spec = {"dataset_id": service.upload(as_csv(table)), "target": "y"}
 
@@ -60,16 +73,18 @@ def submitting(service: Service) -> None:
         reply = service.http.post("/v1/models", json=spec, headers={"Prefer": "wait=60"})
         assert reply.json()["status"] == "succeeded"
 
-    with threadpool_limits(1):
+    with threadpool_limits(threads):
         library = 1000 * median_seconds(lambda: mrgl.fit(table, mrgl.Spec(target="y")), 21)
     http = 1000 * median_seconds(through_http, 21)
-    header = ("Table", "`mrgl.fit`, ms", "Submit to `succeeded`, ms", "More, ms")
-    print_table(header, [("300 × 4", library, http, http - library)])
+    return [("300 × 4", library, http, http - library)]
 
 
-def latency(service: Service, model: str, folder: Path) -> None:
+def latency(service: Service, model: str, folder: Path) -> tuple[list[tuple], list[tuple]]:
     def call(path: str, body: bytes | None = None) -> Call:
         return connections.enter_context(Call(service.url, path, body))
+
+    def slowest() -> np.ndarray:
+        return np.percentile(latencies(list(calls.values()), 8, pause=0.002), 99, axis=0)
 
     large = folder / "large.csv"
     large.write_bytes(million_rows())
@@ -80,6 +95,8 @@ def latency(service: Service, model: str, folder: Path) -> None:
             "One-row predict": call(f"/v1/models/{model}/predict", json.dumps({"rows": [ROW]}).encode()),
             "Poll of a succeeded fit": call(f"/v1/models/{model}"),
         }
+        medians = np.median(latencies(list(calls.values()), 4), axis=0)
+        idle = np.median([slowest() for _ in range(3)], axis=0)
         with fitting(service, slow_dataset) as running:
             polls = [
                 call("/health/live"),
@@ -87,19 +104,14 @@ def latency(service: Service, model: str, folder: Path) -> None:
                 call(f"/v1/models/{running[-1]}"),
             ]
             unfinished = np.median(latencies(polls, 2), axis=0)
-        medians = np.median(latencies(list(calls.values()), 4), axis=0)
-        rows = [(name, ms, ms / medians[0]) for name, ms in zip(calls, medians, strict=True)]
-        rows += [
-            (f"Poll of a {state} fit", ms, ms / unfinished[0])
-            for state, ms in zip(("running", "queued"), unfinished[1:], strict=True)
-        ]
-        print_table(("Request", "Median, ms", "Times `/health/live`"), rows)
-
-        idle = np.percentile(latencies(list(calls.values()), 8, pause=0.002), 99, axis=0)
-        with fitting(service, slow_dataset), uploading(service, large):
-            busy = np.percentile(latencies(list(calls.values()), 8, pause=0.002), 99, axis=0)
-        rows = list(zip(calls, idle, busy, busy / idle, strict=True))
-        print_table(("Request", "p99 idle, ms", "p99 busy, ms", "Ratio"), rows)
+            with uploading(service, large):
+                busy = np.median([slowest() for _ in range(3)], axis=0)
+    rows = [(name, ms, ms / medians[0]) for name, ms in zip(calls, medians, strict=True)]
+    rows += [
+        (f"Poll of a {state} fit", ms, ms / unfinished[0])
+        for state, ms in zip(("running", "queued"), unfinished[1:], strict=True)
+    ]
+    return rows, list(zip(calls, idle, busy, busy / idle, strict=True))
 
 
 @contextmanager

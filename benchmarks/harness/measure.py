@@ -17,6 +17,8 @@ import psutil
 from benchmarks.harness.environments import interpreter
 
 ROOT = Path(__file__).parents[2]
+TOO_LONG_TO_REPEAT = 180
+"""Seconds."""
 
 
 def median_seconds(work: Callable[[], object], repeats: int = 5) -> float:
@@ -52,6 +54,8 @@ def run_script(
             if process.returncode:
                 raise subprocess.CalledProcessError(process.returncode, command, output)
         runs.append(json.loads(output.splitlines()[-1]) | {"peak_bytes": memory.peak})
+        if runs[-1].get("seconds", 0) > TOO_LONG_TO_REPEAT:
+            break
     return {
         key: statistics.median(run[key] for run in runs) if type(value) in (int, float) else value
         for key, value in runs[0].items()
