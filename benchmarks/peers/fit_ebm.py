@@ -7,6 +7,7 @@ import time
 
 import numpy as np
 from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
+from sklearn.base import clone
 
 rows, columns, family = int(sys.argv[2]), int(sys.argv[3]), sys.argv[4]
 data = np.fromfile(sys.argv[1]).reshape(columns + 1, -1).T
@@ -17,6 +18,9 @@ else:
     model = ExplainableBoostingRegressor(
         objective="poisson_deviance" if family == "poisson" else "rmse", **options
     )
+
+# Starts its pool of processes, which would otherwise outweigh a small fit.
+clone(model).set_params(max_rounds=1).fit(data[:100, :1], data[:100, -1])
 
 start = time.perf_counter()
 model.fit(data[:rows, :-1], data[:rows, -1])
