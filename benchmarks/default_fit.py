@@ -1,14 +1,21 @@
 """The default fit, held-out figures included, against cv.grpreg and EBM on tables of everyday shapes."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks import simulations
-from benchmarks.harness import print_table, run_script
+from benchmarks.harness import print_table, run_script, take_turns
 
 PEERS = Path(__file__).parent / "peers"
+SCRIPTS = {
+    "mrgl": ("fit_mrgl.py", None),
+    "grpreg": ("fit_grpreg.R", "r"),
+    "EBM": ("fit_ebm.py", "ebm"),
+    "bam": ("fit_mgcv.R", "r"),
+}
 TEST_ROWS = 2000
 # EBM takes minutes on wider tables, which would flatter the ratio.
 EBM_COLUMNS = 75
@@ -42,29 +49,29 @@ def write_case(folder, simulate, rows, columns, family):
     return y[rows:]
 
 
-def measure(script, case, peer=None, threads=1, repeats=1):
-    """Seconds, the squared error against the true mean on new rows, and peak bytes."""
-    _, rows, columns, family = case
+def measure(names, case, repeats, **options):
+    """Each named side's figures, with its squared error against the true mean on new rows."""
     with tempfile.TemporaryDirectory() as folder:
         truth = write_case(folder, *case)
-        arguments = Path(folder) / "table.bin", rows, columns, family
-        result = run_script(PEERS / script, *arguments, peer=peer, threads=threads, repeats=repeats)
-    return result["seconds"], float(np.mean((result["predictions"] - truth) ** 2)), result["peak_bytes"]
+        arguments = Path(folder) / "table.bin", *case[1:]
+        sides = [
+            partial(run_script, PEERS / script, *arguments, peer=peer, **options)
+            for script, peer in map(SCRIPTS.get, names)
+        ]
+        results = take_turns(sides, repeats)
+    return [result | {"error": float(np.mean((result["predictions"] - truth) ** 2))} for result in results]
 
 
 def compare(threads, repeats):
-    ratios = {"grpreg": [], "ebm": []}
+    ratios = {"grpreg": [], "EBM": []}
     for case in CASES:
         simulate, rows, columns, family = case
-        ours, cells = measure("fit_mrgl.py", case, None, threads, repeats), []
-        for name, script, peer in (("grpreg", "fit_grpreg.R", "r"), ("ebm", "fit_ebm.py", "ebm")):
-            if name == "ebm" and columns > EBM_COLUMNS:
-                cells += ["", ""]
-                continue
-            seconds, error, _ = measure(script, case, peer, threads, repeats)
-            ratios[name].append((seconds / ours[0], error / ours[1]))
-            cells += ratios[name][-1]
-        yield f"{simulate.__name__}, {rows:,} × {columns:,}, {family}", ours[0], *cells
+        names = ["grpreg"] if columns > EBM_COLUMNS else ["grpreg", "EBM"]
+        (ours, *peers), cells = measure(["mrgl", *names], case, repeats, threads=threads), [""] * 4
+        for at, (name, peer) in enumerate(zip(names, peers, strict=True)):
+            ratios[name].append([peer[figure] / ours[figure] for figure in ("seconds", "error")])
+            cells[2 * at : 2 * at + 2] = ratios[name][-1]
+        yield f"{simulate.__name__}, {rows:,} × {columns:,}, {family}", ours["seconds"], *cells
     yield (
         "Geometric mean",
         "",

@@ -9,9 +9,9 @@ def compare(thread_counts, repeats):
     for family in ("gaussian", "binomial"):
         for threads in thread_counts:
             case = (simulations.mixed, 1_000_000, 20, family)
-            ours = measure("fit_mrgl.py", case, None, threads, repeats)
-            peer = measure("fit_mgcv.R", case, "r", threads, repeats)
-            yield family, threads, ours[0], peer[0], peer[0] / ours[0], f"{ours[1]:.2g}", f"{peer[1]:.2g}"
+            ours, peer = measure(["mrgl", "bam"], case, repeats, threads=threads)
+            seconds = ours["seconds"], peer["seconds"], peer["seconds"] / ours["seconds"]
+            yield family, threads, *seconds, f"{ours['error']:.2g}", f"{peer['error']:.2g}"
 
 
 def main(thread_counts=(1, 2), repeats=3):

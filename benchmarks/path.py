@@ -1,12 +1,13 @@
 """A path of 50 thresholds from the raw table, against adelie on the same problem."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks import simulations
-from benchmarks.harness import print_table, run_script
+from benchmarks.harness import print_table, run_script, take_turns
 
 PEERS = Path(__file__).parent / "peers"
 SHAPES = {
@@ -29,12 +30,12 @@ def _rows(shapes, family, folds, repeats, thread_counts):
         with tempfile.TemporaryDirectory() as folder:
             np.savez(Path(folder) / "table.npz", x=x, y=simulations.outcome(random, eta, family))
             for threads in thread_counts:
-                arguments, runs = (
-                    (folder, family, level, int(folds)),
-                    {"threads": threads, "repeats": repeats},
-                )
-                ours = run_script(PEERS / "path_mrgl.py", *arguments, **runs)
-                peer = run_script(PEERS / "path_adelie.py", *arguments, peer="adelie", **runs)
+                arguments = folder, family, level, int(folds)
+                sides = [
+                    partial(run_script, PEERS / script, *arguments, peer=peer, threads=threads)
+                    for script, peer in (("path_mrgl.py", None), ("path_adelie.py", "adelie"))
+                ]
+                ours, peer = take_turns(sides, repeats)
                 excess = np.max(np.divide(ours["objectives"], peer["objectives"])) - 1
                 seconds = ours["seconds"], peer["matrix"], peer["path"]
                 ratios = (peer["matrix"] + peer["path"]) / ours["seconds"], peer["path"] / ours["seconds"]
@@ -42,4 +43,4 @@ def _rows(shapes, family, folds, repeats, thread_counts):
 
 
 def main():
-    return compare(SHAPES)
+    return compare(SHAPES, repeats=7)

@@ -12,7 +12,8 @@ def grow(threads, repeats):
         before = None
         for rows, columns in shapes:
             case = simulations.mixed, rows, columns, "gaussian"
-            seconds, _, peak = measure("fit_mrgl.py", case, None, threads, repeats)
+            (ours,) = measure(["mrgl"], case, repeats, threads=threads, memory=True)
+            seconds, peak = ours["seconds"], ours["peak_bytes"]
             budget = 250 + 80 * rows * columns / 1e6
             growth = (seconds / before[0], peak / before[1]) if before else ("", "")
             yield f"{rows:,} × {columns:,}", threads, seconds, peak / 1e6, budget, *growth

@@ -1,7 +1,7 @@
 """What every benchmark needs: peers, fresh processes, medians, peak memory and tables."""
 
 from benchmarks.harness.environments import interpreter
-from benchmarks.harness.measure import PeakMemory, median_seconds, run_script, thread_limits
+from benchmarks.harness.measure import PeakMemory, median_seconds, run_script, take_turns, thread_limits
 from benchmarks.harness.report import hardware, print_table
 
 __all__ = [
@@ -11,5 +11,6 @@ __all__ = [
     "median_seconds",
     "print_table",
     "run_script",
+    "take_turns",
     "thread_limits",
 ]

@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -37,29 +37,42 @@ def thread_limits(threads: int) -> dict[str, str]:
 
 
 def run_script(
-    script: Path, *arguments: object, peer: str | None = None, threads: int = 1, repeats: int = 1
+    script: Path, *arguments: object, peer: str | None = None, threads: int = 1, memory: bool = False
 ) -> dict[str, Any]:
     """Run a script in a peer's environment, or in ours, and return the JSON object that it prints last.
 
-    The script times its own work, so start-up is not counted. `peak_bytes` is added. Each repeat is a
-    fresh process; figures are medians over the repeats, and other values are those of the first.
+    The script times its own work, so start-up is not counted. `memory` adds `peak_bytes`; watching it takes
+    some of a core.
     """
     command = [str(part) for part in (interpreter(peer) if peer else sys.executable, script, *arguments)]
     environment = os.environ | thread_limits(threads) | {"PYTHONPATH": str(ROOT), "PYTHONSAFEPATH": "1"}
-    runs = []
-    for _ in range(repeats):
-        with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
-            with PeakMemory(process.pid) as memory:
-                output, _ = process.communicate()
-            if process.returncode:
-                raise subprocess.CalledProcessError(process.returncode, command, output)
-        runs.append(json.loads(output.splitlines()[-1]) | {"peak_bytes": memory.peak})
-        if runs[-1].get("seconds", 0) > TOO_LONG_TO_REPEAT:
-            break
-    return {
-        key: statistics.median(run[key] for run in runs) if type(value) in (int, float) else value
-        for key, value in runs[0].items()
-    }
+    if peer == "r":  # mgcv's own threads and those of BLAS get in each other's way.
+        environment["OPENBLAS_NUM_THREADS"] = "1"
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
+        with PeakMemory(process.pid) if memory else nullcontext() as watched:
+            output, _ = process.communicate()
+        if process.returncode:
+            raise subprocess.CalledProcessError(process.returncode, command, output)
+    return json.loads(output.splitlines()[-1]) | ({"peak_bytes": watched.peak} if watched else {})
+
+
+def take_turns(sides: list[Callable[[], dict[str, Any]]], repeats: int) -> list[dict[str, Any]]:
+    """Run the sides in turn, so that a slow spell of the machine meets them all.
+
+    A side's figures are medians over its runs, and its other values those of the first.
+    """
+    runs = [[side()] for side in sides]
+    for _ in range(repeats - 1):
+        for side, own in zip(sides, runs, strict=True):
+            if own[0].get("seconds", 0) < TOO_LONG_TO_REPEAT:
+                own.append(side())
+    return [
+        {
+            key: statistics.median(run[key] for run in own) if type(value) in (int, float) else value
+            for key, value in own[0].items()
+        }
+        for own in runs
+    ]
 
 
 class PeakMemory:
