@@ -1,4 +1,4 @@
-"""Every speed and memory target in one table, with a chart. Takes about an hour and a half."""
+"""Every speed and memory target in one table, with a chart. Takes about 80 minutes."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
