@@ -23,13 +23,13 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> list
     print("|---" * len(header) + "|", flush=True)
     printed = []
     for row in rows:
-        print("|", " | ".join(map(spell, row)), "|", flush=True)
+        print("|", " | ".join(map(_spell, row)), "|", flush=True)
         printed.append(dict(zip(header, row, strict=True)))
     print()
     return printed
 
 
-def spell(cell: object) -> str:
+def _spell(cell: object) -> str:
     if isinstance(cell, float):
         return f"{cell:,.0f}" if abs(cell) >= 100 else f"{cell:#.3g}"
     return f"{cell:,}" if type(cell) is int else str(cell)

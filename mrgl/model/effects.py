@@ -39,10 +39,8 @@ def overshoot(effect: Effect, x: FloatArray) -> FloatArray:
     if effect.continuation is None or not isinstance(effect.basis, SplineBasis):
         return np.zeros(len(x))
     low, high = effect.basis.knots[0], effect.basis.knots[-1]
-    # fmax and fmin take a missing cell to 0.
-    above = np.minimum(np.fmax(x - high, 0), effect.continuation.high - high)
-    below = np.maximum(np.fmin(x - low, 0), effect.continuation.low - low)
-    return np.asarray((above + below) / (high - low))
+    distance = np.clip(x, effect.continuation.low, effect.continuation.high) - np.clip(x, low, high)
+    return np.nan_to_num(distance / (high - low))
 
 
 def by_level(effect: Effect, x: FloatArray) -> FloatArray:
@@ -60,7 +58,4 @@ def loaded(effect: Effect, x: FloatArray) -> Matrix:
     if effect.loadings is None:
         return design
     loadings = effect.loadings.matrix
-    combination = np.asarray(design @ loadings[:-1])
-    if (distance := overshoot(effect, x)).any():
-        combination += distance[:, None] * loadings[-1]
-    return combination
+    return np.asarray(design @ loadings[:-1] + overshoot(effect, x)[:, None] * loadings[-1])

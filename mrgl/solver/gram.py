@@ -52,11 +52,13 @@ class Gram:
         coupling = self.whitening @ products[:, :free]
         self.coupling = np.concatenate([self.coupling, coupling], axis=2)
         added = self._eliminated(products[:, free:], coupling)
-        if known:
-            matrix = np.empty((len(added), size, size))
-            matrix[:, :known, :known], matrix[:, :, known:] = self.matrix, added
-            matrix[:, known:, :known] = added[:, :known].mT
-        self.matrix = matrix if known else added
+        if not known:
+            self.matrix = added
+            return
+        matrix = np.empty((len(added), size, size))
+        matrix[:, :known, :known], matrix[:, :, known:] = self.matrix, added
+        matrix[:, known:, :known] = added[:, :known].mT
+        self.matrix = matrix
 
     def only(self, fit: int) -> "Gram":
         """A view of one fit."""

@@ -18,12 +18,17 @@ LARGEST_VALUE = 1e300
 Number = Annotated[float, Field(ge=-LARGEST_VALUE, le=LARGEST_VALUE)]
 
 
+def even_rows(values: FloatArray, indices: IntArray, columns: int) -> sparse.csr_array:
+    """The matrix whose row i holds values[i] in the columns indices[i]."""
+    rows, width = values.shape
+    row_starts = np.arange(0, values.size + 1, width, dtype=np.int32)
+    return sparse.csr_array((values.ravel(), indices.ravel(), row_starts), shape=(rows, columns))
+
+
 def banded(first: IntArray, values: FloatArray, slots: int) -> sparse.csr_array:
     """The matrix whose row i holds values[i] from column first[i] on."""
-    rows, width = values.shape
-    indices = first.astype(np.int32)[:, None] + np.arange(width, dtype=np.int32)
-    row_starts = np.arange(0, rows * width + 1, width, dtype=np.int32)
-    return sparse.csr_array((values.ravel(), indices.ravel(), row_starts), shape=(rows, slots))
+    shifts: IntArray = np.arange(values.shape[1], dtype=np.int32)
+    return even_rows(values, first.astype(np.int32)[:, None] + shifts, slots)
 
 
 class Knotted(Result):

@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.linalg import blas, lapack
 
 from mrgl.arrays import FloatArray, IntArray
-from mrgl.terms.bases import Basis
+from mrgl.terms.bases import Basis, even_rows
 from mrgl.terms.bsplines import Locator, blossom, natural_hierarchy, pad, step_hierarchy
 from mrgl.terms.sparse_stack import Slab, SparseStack
 from mrgl.terms.stack import TILE, Term, row_chunks
@@ -111,8 +111,7 @@ def _banded_gram(products: FloatArray) -> sparse.csr_array:
         bands[row : row + size, width - 1 - row : 2 * width - 1 - row] += products[:, row]
     # A band's ends stick out of the matrix only where they hold zeros.
     columns = np.clip(np.arange(size)[:, None] + np.arange(1 - width, width), 0, size - 1)
-    row_starts = np.arange(size + 1) * bands.shape[1]
-    return sparse.csr_array((bands[:size].ravel(), columns.ravel(), row_starts), (size, size))
+    return even_rows(bands[:size], columns, size)
 
 
 def _orthonormalise(basis: FloatArray, gram: sparse.csr_array) -> None:

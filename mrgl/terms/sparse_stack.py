@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from mrgl.arrays import FloatArray, IntArray
+from mrgl.terms.bases import even_rows
 from mrgl.terms.stack import Stack, Term
 from mrgl.threads import each
 
@@ -15,18 +16,14 @@ from mrgl.threads import each
 class Slab:
     def __init__(self, rows: slice, slots: IntArray, values: FloatArray, slots_a_term: int) -> None:
         """slots, values: (rows, terms, band_width), with slots counted across the whole stack."""
-        count, terms, width = values.shape
+        count, terms, _ = values.shape
         self.rows, self.first, self.values = rows, slots[:, :, 0], values
-        row_starts = np.arange(0, values.size + 1, terms * width, dtype=np.int32)
-        entries = values.ravel(), slots.ravel(), row_starts
-        self.matrix = sparse.csr_array(entries, shape=(count, terms * slots_a_term))
+        self.matrix = even_rows(values.reshape(count, -1), slots, terms * slots_a_term)
         self.transposed = self.matrix.T
 
     def by_cell(self) -> sparse.csr_array:
         """The matrix with a row for each term of each row."""
-        starts = np.arange(0, self.values.size + 1, self.values.shape[2], dtype=np.int32)
-        entries = self.matrix.data, self.matrix.indices, starts
-        return sparse.csr_array(entries, shape=(self.first.size, self.matrix.shape[1]))
+        return even_rows(self.values.reshape(self.first.size, -1), self.matrix.indices, self.matrix.shape[1])
 
 
 class SparseStack(Stack):
