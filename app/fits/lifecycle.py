@@ -97,8 +97,7 @@ class Fits:
             self.finish(model_id, Outcome(status="failed", error=failure))
             return
         log.warning("fit queued again", model_id=model_id)
-        self.queue.release(model_id)
-        self.queue.enqueue(model_id, at_front=True)
+        self.queue.requeue(model_id)
 
     def hand_back(self, model_id: str, attempt: str) -> None:
         """Give up a fit through no fault of its own, at no cost in attempts. The reconciler will queue it."""

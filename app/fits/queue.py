@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import BaseModel
 from redis import Redis
 from redis.backoff import NoBackoff
+from redis.client import Pipeline
 from redis.retry import Retry
 from rq import Queue
 from rq.serializers import JSONSerializer
@@ -58,7 +59,21 @@ class FitQueue:
         # The job enforces its own time limit. RQ's is for a job so stuck that it cannot.
         self._timeout = round(settings.fit_seconds) + 60
 
-    def enqueue(self, model_id: str, at_front: bool = False) -> None:
+    def enqueue(self, model_id: str) -> None:
+        with self._redis.pipeline() as batch:
+            self._push(batch, model_id)
+            batch.execute()
+
+    def requeue(self, model_id: str) -> None:
+        """Drop the fit's lease and queue it in its turn, in one step, so that `renew` can undo a mistake."""
+        key = self._queue.key
+        with self._redis.pipeline() as batch:
+            self._push(batch, model_id)
+            batch.sort(key, alpha=True, desc=True, store=key)  # The oldest fit has the greatest id.
+            _drop_lease(batch, model_id)
+            batch.execute()
+
+    def _push(self, batch: Pipeline, model_id: str) -> None:
         attempt = secrets.token_hex(6)
         self._queue.enqueue_call(
             "worker.job.run",
@@ -67,12 +82,12 @@ class FitQueue:
             timeout=self._timeout,
             result_ttl=0,
             failure_ttl=60,
-            at_front=at_front,
+            pipeline=batch,
         )
 
     def waiting(self) -> list[str]:
-        """The ids of queued models, next first."""
-        return [job_id.partition("-")[0] for job_id in self._queue.get_job_ids()]
+        """The ids of queued models, next first. One that two processes have queued is listed once."""
+        return list(dict.fromkeys(job_id.partition("-")[0] for job_id in self._queue.get_job_ids()))
 
     def withdraw(self, model_id: str) -> None:
         for job_id in self._queue.get_job_ids():
@@ -81,21 +96,24 @@ class FitQueue:
                 self._redis.delete(self._queue.job_class.key_for(job_id))
 
     def acquire(self, model_id: str, lease: Lease) -> bool:
-        return bool(
-            self._redis.set(_lease_key(model_id), lease.model_dump_json(), px=self._lease_ms, nx=True)
-        )
+        """Take the lease if it is free, and withdraw any other copy of the fit."""
+        if not self._redis.set(_lease_key(model_id), lease.model_dump_json(), px=self._lease_ms, nx=True):
+            return False
+        self.withdraw(model_id)
+        return True
 
     def renew(self, model_id: str, lease: Lease) -> None:
         with self._redis.pipeline(transaction=False) as batch:
-            batch.set(_lease_key(model_id), lease.model_dump_json(), px=self._lease_ms)
+            batch.set(_lease_key(model_id), lease.model_dump_json(), px=self._lease_ms, get=True)
             batch.publish(EVENTS, Event(model_id=model_id, lease=lease).model_dump_json())
-            batch.execute()
+            previous, _ = batch.execute()
+        if previous is None:  # Without its lease, the fit may have been taken for lost and queued again.
+            self.withdraw(model_id)
 
     def release(self, model_id: str, outcome: str | None = None) -> None:
-        """Drop the lease, wake those who wait for the fit, and count its outcome if it has one."""
+        """Drop the lease, and count the fit's outcome if it has one."""
         with self._redis.pipeline(transaction=False) as batch:
-            batch.delete(_lease_key(model_id))
-            batch.publish(EVENTS, Event(model_id=model_id).model_dump_json())
+            _drop_lease(batch, model_id)
             if outcome:
                 batch.hincrby(_OUTCOMES, outcome)
             batch.execute()
@@ -125,6 +143,12 @@ class FitQueue:
         """Redis's clock, since those of the hosts may differ."""
         seconds, microseconds = self._redis.time()
         return int(seconds * 1000 + microseconds // 1000)
+
+
+def _drop_lease(batch: Pipeline, model_id: str) -> None:
+    """The event wakes those who wait for the fit."""
+    batch.delete(_lease_key(model_id))
+    batch.publish(EVENTS, Event(model_id=model_id).model_dump_json())
 
 
 def _lease_key(model_id: str) -> str:

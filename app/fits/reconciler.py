@@ -35,8 +35,7 @@ class Reconciler:
         in_hand = {*self._fits.queue.waiting(), *self._fits.queue.leases(pending)} if pending else set()
         adrift = set(pending) - in_hand
         lost, self._suspects = adrift & self._suspects, adrift - self._suspects
-        # Each goes to the front, newest first, which leaves the oldest at the head of the queue.
-        for model_id in sorted(lost):
+        for model_id in sorted(lost, reverse=True):  # Oldest first, as an idle worker takes one at once.
             with suppress(UnreadableRecord):  # One damaged file must not hold up the other fits.
                 self._recover(model_id)
 
