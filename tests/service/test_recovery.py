@@ -115,6 +115,9 @@ def test_wiping_redis_loses_no_finished_running_or_queued_fit(fragile, redis):
         unfinished = [fragile.submit(dataset) for _ in range(3)]
         job_of(fragile, unfinished[0])
         redis.client.flushall()
+        # Redis is asked first, as the API may still hold the positions from before the wipe.
+        queue = FitQueue(Settings(redis_url=redis.url))
+        until(lambda: queue.waiting() == unfinished[1:])
         until(lambda: [fragile.model(id)["queue_position"] for id in unfinished] == [None, 1, 2])
     expected = fragile.predict(finished, [ROW])["predictions"]
     for model in unfinished:
