@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from threading import Event
 
 import httpx
 import psutil
@@ -21,6 +20,8 @@ from tests.service.server import Service, until
 FITS = 500
 CALLERS = 4
 FITS_PER_DATASET = 5
+# Kills follow fits and not the clock, so that a fast machine meets as many as a slow one.
+KILL_CHANCE = 0.5
 ROLES = ("api", "pool", "worker", "job", "redis")
 FINAL = ("succeeded", "failed", "cancelled")
 # Timers are shortened, so that a run holds many recoveries. A fit gets enough attempts to outlast bad luck.
@@ -35,6 +36,7 @@ class Ledger:
         self.datasets: set[str] = set()
         self.models: dict[str, dict] = {}
         self.deleted: set[str] = set()
+        self.killed: list[str] = []
 
     def call(self, method: str, path: str, **options: object) -> httpx.Response:
         def answered() -> httpx.Response | None:
@@ -45,7 +47,7 @@ class Ledger:
 
         return until(answered)
 
-    def use(self, number: int) -> None:
+    def use(self, number: int, kill_chance: float = 0) -> None:
         """Upload a table and fit it several times. Some fits are cancelled, and some deleted."""
         chance, key = random.Random(number), {"Idempotency-Key": str(number)}
         table = as_csv(sample(500, number))
@@ -61,6 +63,8 @@ class Ledger:
             )
             fate = chance.choices(["keep", "cancel", "delete"], [8, 1, 1])[0]
             time.sleep(chance.uniform(0, 0.1))
+            if chance.random() < kill_chance:
+                self.kill(chance.choice(ROLES))
             if fate == "delete":
                 assert self.call("DELETE", path).status_code in (204, 404)
                 self.deleted.add(path)
@@ -71,6 +75,11 @@ class Ledger:
             if not cancelled:
                 predictions.update(self.call("POST", f"{path}/predict", json=[ROW]).json()["predictions"])
         assert len(predictions) <= 1, "one table and spec gave two models"
+
+    def kill(self, role: str) -> None:
+        with suppress(IndexError, psutil.NoSuchProcess):
+            random.choice(self.service.processes(role)).kill()
+            self.killed.append(role)
 
     def ended(self, path: str) -> dict | None:
         model = self.call("GET", path, headers={"Prefer": "wait=5"}).raise_for_status().json()
@@ -94,16 +103,6 @@ class Ledger:
         return Counter("/".join(parts[: 2 if len(parts) > 2 else 1]) for parts in folders) - expected
 
 
-def kill_at_random(service: Service, stop: Event) -> Counter:
-    kills, chance = Counter(), random.Random(0)
-    while not stop.wait(chance.uniform(0.2, 3)):
-        role = chance.choice(ROLES)
-        with suppress(IndexError, psutil.NoSuchProcess):
-            chance.choice(service.processes(role)).kill()
-            kills[role] += 1
-    return kills
-
-
 def megabytes(service: Service) -> dict[str, float]:
     return {
         role: sum(p.memory_info().rss for p in service.processes(role)) / 1e6
@@ -121,13 +120,8 @@ def run(use: Callable[[int], None], first: int, fits: int) -> int:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, Service(Path(folder), **SETTINGS) as service:
-        ledger, stop, start = Ledger(service), Event(), time.perf_counter()
-        with ThreadPoolExecutor(1) as thread:
-            killing = thread.submit(kill_at_random, service, stop)
-            try:
-                used = run(ledger.use, 0, FITS)
-            finally:
-                stop.set()
+        ledger, start = Ledger(service), time.perf_counter()
+        used = run(partial(ledger.use, kill_chance=KILL_CHANCE), 0, FITS)
         seconds, states = time.perf_counter() - start, Counter(m["status"] for m in ledger.models.values())
         states["deleted"] = len(ledger.deleted)
         # A kill resets a process's memory, so growth is measured over further fits with no kills.
@@ -145,7 +139,7 @@ def main() -> None:
         figures = {
             "Fits": ", ".join(f"{count} {state}" for state, count in states.items()),
             "Seconds": seconds,
-            "Kills": ", ".join(f"{count} {role}" for role, count in sorted(killing.result().items())),
+            "Kills": ", ".join(f"{count} {role}" for role, count in sorted(Counter(ledger.killed).items())),
             "Fits queued again": again,
             "Published twice": twice,
             "Stray files": strays.total(),
