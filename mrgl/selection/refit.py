@@ -14,6 +14,8 @@ MOST_STEPS, PATIENCE = 40, 4
 DAMPING = 0.85
 # The prior has settled when the degrees of freedom move by less than this share.
 TOLERANCE = 0.07
+# After they move by this share, the information that idle columns last had no longer holds.
+UPHEAVAL = 0.5
 # A coefficient that would keep less than this share of its estimate is left at zero.
 NEGLIGIBLE = 0.03
 # A doubtful term is shrunk by its chance of being present, but by no more than this.
@@ -29,7 +31,7 @@ SHARED_ODDS = -5.0
 # What learning a term's prior costs in log likelihood.
 TERM_PRICE = 2.0
 # A term is large when its sum of squares is this many times the dispersion.
-LARGE = 30
+LARGE = 10
 # With fewer rows for each term than this, some columns fit well by luck.
 LUCKY_ROWS = 5
 NO_COLUMNS = np.zeros(0, int)
@@ -95,7 +97,7 @@ class Refit:
                 break
             belief, odds = self._believe(model, contenders, age >= 0)
             shared, columns = contenders.terms == spectrum.shared_term, contenders.columns
-            wanted = self._shrinkage_wanted(contenders, belief, odds, age >= 0)
+            wanted = self._shrinkage_wanted(model, contenders, belief, odds, age >= 0)
             change = abs(wanted - self.posterior.shrinkage[columns]).sum() / (wanted.sum() + 5)
             settled = age >= 0 and (change < TOLERANCE or age >= patience)
             old, new = self._variances[columns], self._variances_for(model, columns, wanted)
@@ -107,7 +109,7 @@ class Refit:
                 # Terms that shared a signal with a pruned one need time to take it over.
                 relied_on = self.posterior.shrinkage[columns[pruned[contenders.place]]].max() > 0.2
                 contenders, patience = contenders.without(pruned), max(patience, age + 3 * relied_on)
-            self.solve(model)
+            self.solve(model, hearing=contenders.columns if change > UPHEAVAL else NO_COLUMNS)
             if settled and not pruned.any():
                 break
         self._contenders_left = contenders
@@ -200,23 +202,28 @@ class Refit:
     def _believe(self, model: LocalModel, contenders: Contenders, careful: bool) -> tuple[Belief, FloatArray]:
         """Update what is known of these terms. Returns the belief, and each term's log odds of presence."""
         terms, belief = contenders.terms, self._weigh(self._evidence(model, contenders), contenders)
-        log_factor, prior_odds = belief.log_factor.copy(), self.prior_odds(terms)
-        # A large term's columns may hide each other's evidence when weighed singly, so it is weighed whole.
-        squares = np.bincount(contenders.place, self.posterior.mean[contenders.columns] ** 2)
-        large = squares * model.information * model.rows >= LARGE * self.dispersion
-        for at in np.flatnonzero((log_factor + prior_odds < 0) & large & careful).tolist():
-            joint = self.posterior.log_factor(contenders.columns[contenders.place == at]) - 2 * TERM_PRICE
-            log_factor[at] = max(log_factor[at], joint)
-        odds = log_factor + prior_odds
+        prior_odds, excess = self.prior_odds(terms), np.zeros(len(terms))
+        odds = belief.log_factor + prior_odds
         # Where a term splits the classes, the weights vanish and the Newton model no longer sees its worth.
-        odds[odds < SAFE] += model.excess(terms[odds < SAFE]) * model.rows / (2 * self.dispersion)
+        excess[odds < SAFE] = model.excess(terms[odds < SAFE]) * model.rows / (2 * self.dispersion)
+        # A large term's columns may hide each other's evidence when weighed singly, so it is weighed whole.
+        large = self._are_large(model, contenders, True)
+        for at in np.flatnonzero((odds + np.minimum(excess, 0) < 0) & large & careful).tolist():
+            joint = self.posterior.log_factor(contenders.columns[contenders.place == at]) - 2 * TERM_PRICE
+            odds[at] = max(odds[at], joint + prior_odds[at])
+        odds += excess * (odds < SAFE)
         presence = self._presence[terms] = special.expit(odds) * (terms != self._spectrum.shared_term)
         self._shapes[terms] = belief.shapes * (presence * belief.curved)[:, None]
         self._sizes[terms, : belief.sizes.shape[1]] = belief.sizes * presence[:, None]
         return belief, odds
 
+    def _are_large(self, model: LocalModel, contenders: Contenders, counted: BoolArray | bool) -> BoolArray:
+        """For each term, by its counted columns."""
+        squares = np.bincount(contenders.place, self.posterior.mean[contenders.columns] ** 2 * counted)
+        return np.asarray(squares * model.information * model.rows >= LARGE * self.dispersion)
+
     def _shrinkage_wanted(
-        self, contenders: Contenders, belief: Belief, odds: FloatArray, decide: bool
+        self, model: LocalModel, contenders: Contenders, belief: Belief, odds: FloatArray, decide: bool
     ) -> FloatArray:
         """The share of its estimate that each coefficient should keep.
 
@@ -225,8 +232,12 @@ class Refit:
         least = np.where(contenders.terms == self._spectrum.shared_term, 1, LEAST_PRESENCE)
         wanted = belief.shrinkage * np.maximum(special.expit(odds), least)[contenders.place]
         if decide:
-            linear = belief.shapes @ SHAPES.straight > 0.5
-            wanted[linear[contenders.place] & (self._spectrum.band[contenders.columns] > 0)] = 0
+            linear, bends = belief.shapes @ SHAPES.straight > 0.5, self._spectrum.band[contenders.columns] > 0
+            # Copies of a column would each leave their bends to the others, so they go one at a time.
+            giving_up = linear & self._are_large(model, contenders, bends)
+            waiting = giving_up & ~self._unrelated(model, contenders, odds, giving_up)
+            wanted[linear[contenders.place] & bends] = 0
+            wanted = np.where(waiting[contenders.place], self.posterior.shrinkage[contenders.columns], wanted)
         return np.where(wanted < NEGLIGIBLE, 0, wanted)
 
     def _variances_for(self, model: LocalModel, columns: IntArray, shrinkage: FloatArray) -> FloatArray:

@@ -17,6 +17,9 @@ MOST_HALVINGS = 20
 # A Newton model is renewed when it misjudges the deviance by this many dispersions, or more for a large
 # model.
 MISJUDGED = 2.0
+# A row far from its outcome pulls hard on little weight, and a Newton model would chase it without limit. Its
+# weight is raised until its working residual is no more than this many times an average event's.
+LONGEST_RESIDUAL = 10.0
 
 
 class Refits:
@@ -29,7 +32,10 @@ class Refits:
         )
         self._rows = problem.folds.shares * len(problem.y)
         self._residuals = np.empty(self._weights.shape)
+        self._working_weights = self._weights if problem.family.constant_weight else self._weights.copy()
+        self._fell_short = np.zeros(len(self._rows), bool)
         self._deviance, self._pearson, self._information = np.empty((3, len(self._rows)))
+        self._events = [_count_events(problem, weights) for weights in self._weights]
         self._null_deviance = 2 * solver.null_loss[:, 0] / problem.folds.shares
         for fit, eta in enumerate(self._eta):
             self._move(fit, eta)
@@ -42,11 +48,8 @@ class Refits:
         self.each = [
             Refit(spectrum, start, null) for start, null in zip(starts, self._null_deviance, strict=True)
         ]
-        if not problem.family.constant_weight:
-            highest = 1 if problem.family.link_name == "logit" else np.inf
-            for refit, weights in zip(self.each, self._weights, strict=True):
-                y = problem.y[weights > 0]
-                refit.events = float(min((y > 0).sum(), (y < highest).sum()))
+        for refit, events in zip(self.each, self._events, strict=True):
+            refit.events = events
         self.coefficients: FloatArray = np.zeros((len(self.each), 0))
         self._gram: Gram | None = None
 
@@ -103,7 +106,7 @@ class Refits:
         """For each fit: what adds the best unpenalised coefficients to the others, and its Newton model."""
         problem, working, rows = self._problem, self._spectrum.working, len(self._problem.y)
         family = problem.family
-        weights = [self._weights[fit] * family.weight(self._eta[fit]) for fit in fits]
+        weights = [self._working_weights[fit] for fit in fits]
         # The weighted working response, about its mean so that a large intercept costs no digits.
         linear = self._eta[fits] - problem.offset
         centres = np.array([own @ part / own.sum() for own, part in zip(weights, linear, strict=True)])
@@ -163,14 +166,11 @@ class Refits:
                     gram.complete(np.zeros((1, working.free, len(new))), removals[None])[0]
                 ).T
                 eta = self._eta[fit]
-                rises = (
-                    problem.family.deviance_and_score(problem.y, eta + steps)[0]
-                    - problem.family.weight(eta) * steps**2
-                )
-                known[new] = (rises @ self._weights[fit] + 2 * steps @ self._residuals[fit]) / len(
-                    eta
-                ) - self._deviance[fit]
-            return known[terms]
+                deviances = problem.family.deviance_and_score(problem.y, eta + steps)[0] @ self._weights[fit]
+                forecasts = steps**2 @ self._working_weights[fit] - 2 * steps @ self._residuals[fit]
+                known[new] = (deviances - forecasts) / len(eta) - self._deviance[fit]
+            # After a halved step the coefficients are ahead of eta, so no term is condemned by them.
+            return np.maximum(known[terms], 0) if self._fell_short[fit] else known[terms]
 
         return excess
 
@@ -184,10 +184,7 @@ class Refits:
             self._move(fit, eta)
             return 0, 0
         start, deviance, step = self._eta[fit].copy(), self._deviance[fit], eta - self._eta[fit]
-        slope, bend = (
-            -2 * self._residuals[fit] @ step / rows,
-            (self._weights[fit] * family.weight(start)) @ step**2 / rows,
-        )
+        slope, bend = -2 * self._residuals[fit] @ step / rows, self._working_weights[fit] @ step**2 / rows
         unit, length, errors = rows / self.each[fit].dispersion, 1.0, []
         for _ in range(MOST_HALVINGS):
             self._move(fit, start + length * step)
@@ -196,12 +193,24 @@ class Refits:
             if error <= 0.8 * length * (2 - length) * bend + 1e-10 * (deviance + 1 / unit):
                 break
             length /= 2
+        self._fell_short[fit] = length < 1
         return bend * unit, errors[0] if length == 1 else np.inf
 
     def _move(self, fit: int, eta: FloatArray) -> None:
         family, weights, rows = self._problem.family, self._weights[fit], len(eta)
         deviance, score = family.deviance_and_score(self._problem.y, eta)
         information = np.maximum(family.weight(eta), 1e-300)
+        if events := self._events[fit]:
+            information = np.maximum(information, abs(score) * (events / self._rows[fit] / LONGEST_RESIDUAL))
         self._eta[fit], self._residuals[fit] = eta, weights * score
+        self._working_weights[fit] = weights * information
         self._deviance[fit], self._information[fit] = weights @ deviance / rows, weights @ information / rows
         self._pearson[fit] = self._residuals[fit] @ (score / information) / rows
+
+
+def _count_events(problem: Problem, weights: FloatArray) -> float | None:
+    """The rows of the rarer class, or with a positive outcome. None where working weights are constant."""
+    if problem.family.constant_weight:
+        return None
+    y, highest = problem.y[weights > 0], 1 if problem.family.link_name == "logit" else np.inf
+    return float(min((y > 0).sum(), (y < highest).sum()))

@@ -129,9 +129,9 @@ class Spectrum:
         mixing = _waves(stack, place, stack.line)
         rotated[: mixing.shape[1]] = mixing.T @ stack.transforms[place, : len(mixing)]
         rotated[mixing.shape[1] :] = stack.transforms[place, len(mixing) :]
-        return Coordinates(
-            band_of(np.arange(len(rotated)) - stack.line), rotated.any(axis=1).astype(float), mixing
-        )
+        scale, local = rotated.any(axis=1).astype(float), slice(mixing.shape[1], None)
+        scale[local] *= _lowness(rotated[local, :-1], stack.levels[len(mixing) :])
+        return Coordinates(band_of(np.arange(len(rotated)) - stack.line), scale, mixing)
 
 
 def _blank(stack: Stack) -> Stack:
@@ -162,6 +162,17 @@ def _contrasts(slots: IntArray, shares: FloatArray) -> tuple[FloatArray, FloatAr
     mixing, variances = np.zeros((len(shares), len(shares))), np.zeros(len(shares))
     mixing[order, : len(order) - 1], variances[: len(order) - 1] = axes[:, 1:], np.maximum(values[1:], 0)
     return mixing, variances
+
+
+def _lowness(functions: FloatArray, levels: IntArray) -> FloatArray:
+    """One over each spline's height, relative to its level's mean. About 1 where rows are spread evenly.
+
+    Where ties or gaps leave few rows, an orthonormal function is tall, and must shrink more.
+    """
+    heights = np.linalg.norm(functions, axis=1)
+    lowness = np.divide(1, heights, out=np.zeros(len(heights)), where=heights > 0)
+    totals, counts = np.bincount(levels, lowness)[levels], np.bincount(levels, heights > 0)[levels]
+    return np.asarray(lowness * counts / np.maximum(totals, 1e-300))
 
 
 def _waves(stack: Stack, place: int, line: int) -> FloatArray:

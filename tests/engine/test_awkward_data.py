@@ -190,6 +190,16 @@ def test_duplicated_columns_converge_and_are_named(table, random, method, blur):
     assert np.std(predictions(model, doubled) - predictions(fit(table, method=method), table)) < 0.06
 
 
+@pytest.mark.parametrize(("copies", "blur"), [(1, 0), (1, 0.003), (3, 0)])
+def test_copies_of_a_curved_column_keep_its_curve_on_every_draw(copies, blur):
+    for random in map(np.random.default_rng, range(8)):
+        line, wave = random.random((2, 500))
+        mean = 3 * line + np.sin(6 * wave)
+        table = {f"copy{at}": 2 * wave + blur * random.normal(size=500) for at in range(copies)}
+        table |= {"line": line, "wave": wave, "y": mean + 0.3 * random.normal(size=500)}
+        assert np.std(predictions(fit(table), table) - mean) < 0.08
+
+
 def test_a_rank_deficient_group_names_its_redundant_columns(table):
     table["total"] = table["line"] + table["noise"]
     model = fit(table, groups={"parts": ["line", "noise", "total", "kind"]})
