@@ -32,6 +32,8 @@ SHARED_ODDS = -5.0
 TERM_PRICE = 2.0
 # A term is large when its sum of squares is this many times the dispersion.
 LARGE = 10
+# A part of the fit that explains this many times the dispersion is not dropped in passing.
+NOTICEABLE = 3
 # With fewer rows for each term than this, some columns fit well by luck.
 LUCKY_ROWS = 5
 NO_COLUMNS = np.zeros(0, int)
@@ -207,7 +209,8 @@ class Refit:
         # Where a term splits the classes, the weights vanish and the Newton model no longer sees its worth.
         excess[odds < SAFE] = model.excess(terms[odds < SAFE]) * model.rows / (2 * self.dispersion)
         # A large term's columns may hide each other's evidence when weighed singly, so it is weighed whole.
-        large = self._are_large(model, contenders, True)
+        squares = np.bincount(contenders.place, self.posterior.mean[contenders.columns] ** 2)
+        large = squares * model.information * model.rows >= LARGE * self.dispersion
         for at in np.flatnonzero((odds + np.minimum(excess, 0) < 0) & large & careful).tolist():
             joint = self.posterior.log_factor(contenders.columns[contenders.place == at]) - 2 * TERM_PRICE
             odds[at] = max(odds[at], joint + prior_odds[at])
@@ -216,11 +219,6 @@ class Refit:
         self._shapes[terms] = belief.shapes * (presence * belief.curved)[:, None]
         self._sizes[terms, : belief.sizes.shape[1]] = belief.sizes * presence[:, None]
         return belief, odds
-
-    def _are_large(self, model: LocalModel, contenders: Contenders, counted: BoolArray | bool) -> BoolArray:
-        """For each term, by its counted columns."""
-        squares = np.bincount(contenders.place, self.posterior.mean[contenders.columns] ** 2 * counted)
-        return np.asarray(squares * model.information * model.rows >= LARGE * self.dispersion)
 
     def _shrinkage_wanted(
         self, model: LocalModel, contenders: Contenders, belief: Belief, odds: FloatArray, decide: bool
@@ -231,14 +229,19 @@ class Refit:
         """
         least = np.where(contenders.terms == self._spectrum.shared_term, 1, LEAST_PRESENCE)
         wanted = belief.shrinkage * np.maximum(special.expit(odds), least)[contenders.place]
+        # A column's part in the whole fit. Among many copies that is large, though its coefficient is small.
+        parts = (
+            (self.posterior.mean * self.posterior.pulled)[contenders.columns] * model.rows / self.dispersion
+        )
+        wanted[(wanted < NEGLIGIBLE) & (parts < NOTICEABLE)] = 0
         if decide:
             linear, bends = belief.shapes @ SHAPES.straight > 0.5, self._spectrum.band[contenders.columns] > 0
-            # Copies of a column would each leave their bends to the others, so they go one at a time.
-            giving_up = linear & self._are_large(model, contenders, bends)
+            # Copies would each leave their bends to the others, so they go one at a time.
+            giving_up = linear & (np.bincount(contenders.place, parts * bends) >= NOTICEABLE)
             waiting = giving_up & ~self._unrelated(model, contenders, odds, giving_up)
             wanted[linear[contenders.place] & bends] = 0
             wanted = np.where(waiting[contenders.place], self.posterior.shrinkage[contenders.columns], wanted)
-        return np.where(wanted < NEGLIGIBLE, 0, wanted)
+        return wanted
 
     def _variances_for(self, model: LocalModel, columns: IntArray, shrinkage: FloatArray) -> FloatArray:
         """The prior variances under which these coefficients keep these shares of their estimates."""
@@ -257,8 +260,8 @@ class Refit:
         values, columns = mean[own, None] * (contenders.place[own, None] == order), contenders.columns[own]
         products = values.T @ model.gram[columns][:, columns] @ values
         variances = abs(products.diagonal())
-        # Losing a term that explains next to nothing cannot harm another.
-        matters = variances * model.rows > self.dispersion
+        # Losing a term that explains next to nothing, even with the others, cannot harm another.
+        matters = np.maximum(variances, products.sum(axis=1)) * model.rows > self.dispersion
         related = (
             (abs(products) > RELATED * np.outer(variances**0.5, variances**0.5)) & matters & matters[:, None]
         )

@@ -190,7 +190,7 @@ def test_duplicated_columns_converge_and_are_named(table, random, method, blur):
     assert np.std(predictions(model, doubled) - predictions(fit(table, method=method), table)) < 0.06
 
 
-@pytest.mark.parametrize(("copies", "blur"), [(1, 0), (1, 0.003), (3, 0)])
+@pytest.mark.parametrize(("copies", "blur"), [(1, 0), (1, 0.003), (3, 0), (8, 0.004)])
 def test_copies_of_a_curved_column_keep_its_curve_on_every_draw(copies, blur):
     for random in map(np.random.default_rng, range(8)):
         line, wave = random.random((2, 500))

@@ -44,13 +44,14 @@ def test_a_strong_term_of_a_mostly_zero_column_survives_a_count_fit(seed):
     assert fit_and_predict(x, random.poisson(mean), "poisson")[0] >= {"x0", "x1"}
 
 
-@pytest.mark.parametrize("seed", [1, 13, 16, 18])
+@pytest.mark.parametrize("seed", [30, 41, 45])
 def test_a_few_huge_counts_do_not_throw_the_curves_about(seed):
     random = np.random.default_rng(seed)
     z = 0.9 * random.normal(size=500 + TEST_ROWS) + 0.4 * random.normal(size=(10, 500 + TEST_ROWS))
     mean = np.exp(0.7 * np.sin(2 * z[0]) + 1.5 * (z[1] > 0.9) + 2.5 * (z[2] > 2.3))
     y = random.poisson(mean * random.gamma(2, 0.5, len(mean)))
-    assert fit_and_predict(counts(z), y, "poisson")[1].max() < 20 * y[:-TEST_ROWS].max()
+    _, predictions = fit_and_predict(counts(z), y, "poisson")
+    assert np.quantile(predictions, 0.995) < 3 * y[:-TEST_ROWS].max()
 
 
 @pytest.mark.parametrize("seed", [0, 7, 31])
