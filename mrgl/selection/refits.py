@@ -200,10 +200,10 @@ class Refits:
         family, weights, rows = self._problem.family, self._weights[fit], len(eta)
         deviance, score = family.deviance_and_score(self._problem.y, eta)
         information = np.maximum(family.weight(eta), 1e-300)
-        if events := self._events[fit]:
+        if (events := self._events[fit]) is not None:
             information = np.maximum(information, abs(score) * (events / self._rows[fit] / LONGEST_RESIDUAL))
+            self._working_weights[fit] = weights * information
         self._eta[fit], self._residuals[fit] = eta, weights * score
-        self._working_weights[fit] = weights * information
         self._deviance[fit], self._information[fit] = weights @ deviance / rows, weights @ information / rows
         self._pearson[fit] = self._residuals[fit] @ (score / information) / rows
 
