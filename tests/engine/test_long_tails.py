@@ -20,7 +20,7 @@ def fit_and_predict(x, y, family):
     table = {f"x{at}": column for at, column in enumerate(x)} | {"y": 1.0 * y}
     model = mrgl.fit({name: v[:-TEST_ROWS] for name, v in table.items()}, {"target": "y", "family": family})
     predictions = model.predict({name: v[-TEST_ROWS:] for name, v in table.items()}).predictions
-    return {term.name for term in model.summary.terms}, predictions
+    return set(model.summary.selected), predictions
 
 
 @pytest.mark.parametrize("seed", [4, 58, 84])

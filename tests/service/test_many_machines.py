@@ -11,7 +11,7 @@ from app.processes import MISCONFIGURED
 from app.settings import Settings
 from app.store import Store
 from tests.programs import require
-from tests.service.backends import BUCKET, SECRET, RedisServer, s3_environment, seaweed
+from tests.service.backends import BUCKET, SECRET, s3_environment, seaweed
 from tests.service.samples import CSV, ROW, as_csv, files_in, refusal, sample
 from tests.service.server import Command, Service, until
 
@@ -23,19 +23,18 @@ def s3(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def machines(tmp_path_factory, s3):
-    with RedisServer(require("redis-server", "valkey-server")) as redis:
-        shared = {"redis_url": redis.url, "store_url": f"s3://{BUCKET}/some/prefix", "pool_size": 1}
-        environment, disk = s3_environment(s3), tmp_path_factory.mktemp
-        traced = environment | {"PYTHONPROFILEIMPORTTIME": "1"}
-        with (
-            Command("worker", disk("worker"), traced, **shared) as worker,
-            Service(disk("first"), environment=environment, workers=0, **shared) as first,
-            Service(disk("second"), environment=environment, workers=0, **shared) as second,
-        ):
-            first.wait_for_workers(1)
-            yield first, second, worker
-            assert SECRET not in first.log_text() + second.log_text() + worker.log_text()
+def machines(tmp_path_factory, s3, redis):
+    shared = {"redis_url": redis.url, "store_url": f"s3://{BUCKET}/some/prefix", "pool_size": 1}
+    environment, disk = s3_environment(s3), tmp_path_factory.mktemp
+    traced = environment | {"PYTHONPROFILEIMPORTTIME": "1"}
+    with (
+        Command("worker", disk("worker"), traced, **shared) as worker,
+        Service(disk("first"), environment=environment, workers=0, **shared) as first,
+        Service(disk("second"), environment=environment, workers=0, **shared) as second,
+    ):
+        first.wait_for_workers(1)
+        yield first, second, worker
+        assert SECRET not in first.log_text() + second.log_text() + worker.log_text()
 
 
 def open_store(monkeypatch, tmp_path, port, url):

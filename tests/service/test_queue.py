@@ -9,17 +9,9 @@ from app.fits.queue import Lease
 from app.settings import Settings
 from app.store.records import Failure, now
 from mrgl import Spec
-from tests.programs import require
-from tests.service.backends import RedisServer
 
 LOST = Failure(code="worker_lost", message="Lost.")
 LEASE = Lease(started_at=now(), stage="starting", fraction=0)
-
-
-@pytest.fixture(scope="module")
-def redis():
-    with RedisServer(require("redis-server", "valkey-server")) as server:
-        yield server
 
 
 @pytest.fixture

@@ -16,17 +16,11 @@ import pytest
 from app.fits.queue import FitQueue
 from app.settings import Settings
 from tests.programs import require
-from tests.service.backends import SECRET, RedisServer
+from tests.service.backends import SECRET
 from tests.service.samples import CSV, ROW, as_csv, files_in, held, refusal, sample
 from tests.service.server import Command, Service, is_alive, until
 
 QUICK = {"lease_seconds": 2, "pool_size": 1}
-
-
-@pytest.fixture(scope="module")
-def redis():
-    with RedisServer(require("redis-server", "valkey-server")) as server:
-        yield server
 
 
 @pytest.fixture(scope="module")
